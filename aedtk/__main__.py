@@ -1,0 +1,3 @@
+from aedtk.cli.main import main
+
+main()

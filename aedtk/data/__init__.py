@@ -1,0 +1,1 @@
+"""Audio, label formats, data directories, splits, downloads and simulation."""

@@ -1,0 +1,17 @@
+"""The unit of strong labels and of detections."""
+
+from typing import NamedTuple
+
+
+class Event(NamedTuple):
+    """One sound in one recording. Times are in seconds; only detections have a confidence."""
+
+    onset: float
+    offset: float
+    label: str
+    confidence: float | None = None
+
+
+# Both map a recording's id to its labels. An empty list means "checked, nothing there".
+Events = dict[str, list[Event]]
+Tags = dict[str, list[str]]

@@ -1,0 +1,1 @@
+"""Windowed inference, thresholds and post-processing."""

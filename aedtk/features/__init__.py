@@ -1,0 +1,1 @@
+"""Front ends, and the HDF5 file that caches their frames."""

@@ -1,0 +1,1 @@
+"""Metrics, tables and plots. Nothing here imports torch."""
