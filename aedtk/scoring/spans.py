@@ -1,0 +1,134 @@
+"""Events as arrays, and arithmetic on stretches of one integer axis.
+
+Recordings, and classes where they must stay apart, are laid end to end on that axis. A whole
+corpus then takes a few array operations, whose cost follows the number of events.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aedtk.data.events import Events
+
+
+class EventTable(NamedTuple):
+    """One entry an event, in the order given. Recordings and labels are indices."""
+
+    recording: np.ndarray
+    label: np.ndarray
+    onset: np.ndarray
+    offset: np.ndarray
+
+
+class Spans(NamedTuple):
+    """Half-open integer intervals."""
+
+    start: np.ndarray
+    stop: np.ndarray
+
+    @property
+    def length(self) -> np.ndarray:
+        return self.stop - self.start
+
+    def take(self, which: np.ndarray) -> "Spans":
+        return Spans(self.start[which], self.stop[which])
+
+    def shift(self, by: np.ndarray | int) -> "Spans":
+        return Spans(self.start + by, self.stop + by)
+
+    def join(self, other: "Spans") -> "Spans":
+        return Spans(np.r_[self.start, other.start], np.r_[self.stop, other.stop])
+
+    def merged(self) -> "Spans":
+        """The same ground as sorted spans that neither overlap nor touch; empty ones vanish."""
+        start, stop = map(np.sort, self.take(self.length > 0))
+        gaps = np.flatnonzero(start[1:] > stop[:-1])
+        return Spans(np.r_[start[:1], start[gaps + 1]], np.r_[stop[gaps], stop[-1:]])
+
+    def covered_by(self, merged: "Spans") -> np.ndarray:
+        """How much of each span lies within a merged set of spans."""
+        total, ends = np.r_[0, np.cumsum(merged.length)], np.r_[0, merged.stop]
+
+        def before(position: np.ndarray) -> np.ndarray:
+            begun = np.searchsorted(merged.start, position)
+            return total[begun] - np.maximum(ends[begun] - position, 0)
+
+        return before(self.stop) - before(self.start)
+
+    def overlaps(self, other: "Spans") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each overlapping pair: its index here, its index in `other` and the shared length."""
+        # Of two spans that overlap, one starts within the other.
+        mine, theirs = within(other.start, self.start, self.stop)
+        theirs_earlier, mine_later = within(self.start, other.start + 1, other.stop)
+        mine, theirs = np.r_[mine, mine_later], np.r_[theirs, theirs_earlier]
+        stop = np.minimum(self.stop[mine], other.stop[theirs])
+        return mine, theirs, stop - np.maximum(self.start[mine], other.start[theirs])
+
+
+class Timeline(NamedTuple):
+    """Recordings end to end, with a gap after each. Class k's copy begins at k × length."""
+
+    origins: np.ndarray
+    length: int
+
+    @classmethod
+    def holding(cls, recordings: int, *parts: tuple[np.ndarray, Spans]) -> "Timeline":
+        """A timeline with room for the given (recording indices, spans within them)."""
+        extents = np.ones(recordings, np.int64)
+        for recording, spans in parts:
+            np.maximum.at(extents, recording, spans.stop + 1)
+        return cls(np.cumsum(extents) - extents, int(extents.sum()))
+
+    def place(self, events: EventTable, spans: Spans) -> Spans:
+        """The events' spans on their classes' copies of the timeline, merged."""
+        return spans.shift(events.label * self.length + self.origins[events.recording]).merged()
+
+    def label(self, placed: Spans) -> np.ndarray:
+        return placed.start // self.length
+
+    def together(self, placed: Spans) -> Spans:
+        """Placed spans of all classes on a single copy of the timeline."""
+        return placed.shift(-self.label(placed) * self.length)
+
+
+def class_names(*sets: Events) -> list[str]:
+    return sorted({event.label for events in sets for part in events.values() for event in part})
+
+
+def event_table(events: Events, ids: list[str], classes: list[str]) -> EventTable:
+    index = {label: k for k, label in enumerate(classes)}
+    listed = [event for name in ids for event in events.get(name, [])]
+    return EventTable(
+        np.repeat(np.arange(len(ids)), [len(events.get(name, [])) for name in ids]),
+        np.array([index[event.label] for event in listed], np.int64),
+        np.array([event.onset for event in listed], float),
+        np.array([event.offset for event in listed], float),
+    )
+
+
+def cells(events: EventTable, seconds: float) -> Spans:
+    """The segments of a given length that each event touches, rounded as sed_eval rounds."""
+    first, last = np.floor(events.onset / seconds), np.ceil(events.offset / seconds)
+    return Spans(first.astype(np.int64), last.astype(np.int64))
+
+
+def microseconds(seconds: np.ndarray) -> np.ndarray:
+    return np.rint(seconds * 1e6).astype(np.int64)
+
+
+def exact_spans(events: EventTable) -> Spans:
+    return Spans(microseconds(events.onset), microseconds(events.offset))
+
+
+def enough(covered: np.ndarray, length: np.ndarray, share: float) -> np.ndarray:
+    """Whether `covered` is at least a share of `length`, to the nearest step of the axis."""
+    return covered >= np.maximum(np.rint(share * length), 1)
+
+
+def within(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All index pairs (i, j) with low[i] <= points[j] < high[i]."""
+    order = np.argsort(points)
+    first, last = np.searchsorted(points[order], [low, high])
+    sizes = np.maximum(last - first, 0)
+    ranges = np.repeat(np.arange(len(low)), sizes)
+    return ranges, order[np.arange(len(ranges)) + (last - np.cumsum(sizes))[ranges]]

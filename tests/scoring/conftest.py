@@ -1,0 +1,20 @@
+import warnings
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[3] / "shared" / "data" / "scoring"
+
+
+@pytest.fixture
+def real_files():
+    if not SHARED.is_dir():
+        pytest.skip("needs real references and system outputs in ../shared/data/scoring")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def sed_eval():
+    with warnings.catch_warnings(action="ignore"):  # it imports the deprecated pkg_resources
+        import sed_eval
+    return sed_eval
