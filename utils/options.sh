@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Command-line options for shell scripts. Values are only ever assigned, never evaluated.
+
+die() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 1
+}
+
+# Usage: parse_options "NAME..." "$@"
+# Turns `--some-name VALUE` or `--some_name=VALUE` into the variable some_name, for the listed
+# names only. Every `--set VALUE` is added to the array `settings`, and --help calls `usage`.
+parse_options() {
+  local known=$1 flag variable value
+  shift
+  while [ $# -gt 0 ]; do
+    flag=${1%%=*}
+    case $flag in
+      -h | --help) usage && exit ;;
+      --*[!a-z_-]*) variable=- ;;
+      --?*) variable=${flag#--} && variable=${variable//-/_} ;;
+      *) die "unexpected argument '$1'. Put a list in quotes, as in --folds \"1 2\". See --help." ;;
+    esac
+    case " $known set " in
+      *" $variable "*) ;;
+      *) die "unknown option $flag. See --help." ;;
+    esac
+    if [ "$flag" != "$1" ]; then
+      value=${1#*=}
+      shift
+    else
+      value=${2-}
+      shift $(($# > 1 ? 2 : 1))
+      # Only Slurm's own options may look like one of ours.
+      case $variable:$value in slurm_options:*) ;; *:--*) value="" ;; esac
+    fi
+    [ -n "$value" ] || die "$flag needs a value. See --help."
+    if [ "$variable" = set ]; then
+      settings+=(--set "$value")
+    else
+      printf -v "$variable" %s "$value"
+    fi
+  done
+}
+
+# Usage: require_numbers LEAST NAME...
+# Each variable must be empty, or a whole number that is at least LEAST.
+require_numbers() {
+  local least=$1 variable value
+  shift
+  for variable in "$@"; do
+    value=${!variable:-$least}
+    case $value in *[!0-9]* | 0?* | ???????????*) value=-1 ;; esac
+    [ "$value" -ge "$least" ] ||
+      die "--${variable//_/-} takes a whole number from $least up, not '${!variable}'."
+  done
+}
+
+# Prints a path that still holds after a change of directory.
+absolute() {
+  case $1 in
+    /*) printf %s "$1" ;;
+    \~/*) printf %s "$HOME/${1#??}" ;; # the shell leaves the tilde in --corpus=~/x
+    *) printf %s "$PWD/${1#./}" ;;
+  esac
+}

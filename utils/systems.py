@@ -1,0 +1,70 @@
+"""What the words of --heads mean, and where each system lives.
+
+A word is a head (`chain`), a chain with its order (`chain-lower_f1`, `chain-random3`), or a head
+that is trained on from its own finished weights (`linear-mfom`, `linear-control`).
+"""
+
+import re
+from itertools import product
+from typing import NamedTuple
+
+SECOND_PHASE_LOSSES = {"mfom": "mfom", "control": "bce"}
+WORD = re.compile(r"\w+(-mfom|-control)?|chain-((higher|lower)_(f1|freq)|random\d+)")
+
+
+class System(NamedTuple):
+    root: str  # exp, or exp/seedN
+    config: str
+    head: str
+    variant: str
+    fold: str
+    seed: int | None
+
+    @property
+    def folder(self) -> str:
+        variant = f"-{self.variant}" if self.variant else ""
+        return f"{self.root}/{self.config}_{self.head}{variant}/{self.fold}"
+
+    @property
+    def first_phase(self) -> "System":
+        """The system whose weights this one starts from, or else itself."""
+        return self._replace(variant="") if self.variant in SECOND_PHASE_LOSSES else self
+
+    def train_options(self) -> list[str]:
+        """The options of `aedtk train` that set this system apart from the others."""
+        options = ["--head", self.head]
+        if self.seed is not None:
+            options += ["--seed", str(self.seed)]
+        if self.head == "chain":
+            options += ["--baseline", self._replace(head="linear", variant="").folder]
+        if self.variant in SECOND_PHASE_LOSSES:
+            options += ["--init", f"{self.first_phase.folder}/model.safetensors", "--finetune"]
+            options += ["--set", f"train.loss={SECOND_PHASE_LOSSES[self.variant]}"]
+        elif self.variant.startswith("random"):
+            number = self.variant.removeprefix("random")
+            options += ["--set", "chain.order=random", "--set", f"chain.order_seed={number}"]
+        elif self.variant:
+            options += ["--set", f"chain.order={self.variant}"]
+        return options
+
+
+def list_systems(
+    config: str, heads: list[str], folds: list[str], seed: int | None, seeds: int | None
+) -> list[System]:
+    """Every head on every fold, under exp/, or under exp/seedN/ for each of several seeds."""
+    for word in heads:
+        if not WORD.fullmatch(word):
+            raise ValueError(
+                f"--heads: '{word}' is no system. Write a head (linear, gru, chain), an order "
+                "(chain-higher_f1, -lower_f1, -higher_freq, -lower_freq, -random1, -random2, ...), "
+                "or a second phase (linear-mfom, linear-control)."
+            )
+    roots = {"exp": seed}
+    if seeds:
+        roots = {f"exp/seed{n}": n for n in range(seed or 0, (seed or 0) + seeds)}
+    # Linear systems go first, since a chain may have to wait for one to learn its order.
+    heads = sorted(dict.fromkeys(heads), key=lambda word: word != "linear")
+    return [
+        System(root, config, word.partition("-")[0], word.partition("-")[2], fold, roots[root])
+        for word, root, fold in product(heads, roots, dict.fromkeys(folds))
+    ]
