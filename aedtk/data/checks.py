@@ -1,0 +1,82 @@
+"""Holding labels against audio, for `prep-data` and for data directories written by hand."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from aedtk.console import progress, say
+from aedtk.data.audio import audio_info
+from aedtk.data.labels import Labels, match_names
+from aedtk.data.problems import Problems
+from aedtk.errors import UserError, some
+
+# Labels of real corpora overrun their audio a little: a 9.4 s clip may be labelled up to 10 s.
+OVERRUN_SECONDS = 1.0
+
+
+def attach_labels(
+    labels: Labels, audio: Mapping[str, Path], where: str, problems: Problems
+) -> Labels:
+    """The labels by recording id. A name that fits no recording of `where` is a problem."""
+    if labels.tag_scores is not None:
+        raise UserError(
+            f"{some({str(path) for path, _ in labels.origins.values()}, 1)} holds scores, not "
+            "labels. To read its rows as tags anyway, give prep-data --column confidence=."
+        )
+    ids = match_names(labels.origins, audio)
+    attached = Labels(events=None if labels.events is None else {})
+    attached.tags = None if labels.tags is None else {}
+    for name in labels.origins:
+        if name in ids:
+            attached.add(labels, name, ids[name])
+        else:
+            problems.add(
+                f"{labels.place(name)}: {name} fits no recording in {where}, or more than one. "
+                "Correct the name, with its folder and suffix, or give prep-data --skip-missing."
+            )
+    return attached
+
+
+def leave_out_unmentioned(
+    audio: Mapping[str, Path], labels: Labels, source: Path, remedy: str
+) -> dict[str, Path]:
+    """A recording that the labels never mention was perhaps never checked, so it isn't silence."""
+    left_out = [id_ for id_ in audio if id_ not in labels.origins]
+    if left_out:
+        say(
+            f"{source}: left out {len(left_out)} of {len(audio)} recordings that the labels never "
+            f"mention ({some(left_out, 3)}). {remedy} if they were checked and hold no events."
+        )
+    return {id_: path for id_, path in audio.items() if id_ in labels.origins}
+
+
+def read_durations(audio: Mapping[str, Path], problems: Problems) -> dict[str, float]:
+    """The length of each recording that can be read."""
+    durations = {}
+    for id_, path in progress(audio.items(), "Reading audio headers") if audio else ():
+        with problems.collect():
+            durations[id_] = round(audio_info(path).seconds, 6)
+    return durations
+
+
+def check_event_times(
+    labels: Labels, durations: Mapping[str, float], problems: Problems
+) -> set[str]:
+    """Report and return the recordings with an event far past their end."""
+    overrun = set()
+    for id_, events in (labels.events or {}).items():
+        end, length = max((event.offset for event in events), default=0), durations.get(id_, 0)
+        if length > 0 and end > length + OVERRUN_SECONDS:
+            overrun.add(id_)
+            problems.add(
+                f"{labels.place(id_)}: an event ends at {end:g} s, but {id_} is {length:g} s "
+                f"long. {_likely_cause(end / length)}"
+            )
+    return overrun
+
+
+def _likely_cause(ratio: float) -> str:
+    if ratio > 1100:
+        return "If times count samples, give prep-data --time-unit 1/RATE, as in 1/44100."
+    if ratio > 5:
+        return "If times are milliseconds, give prep-data --time-unit 0.001."
+    return "Is the audio cut short, or are these another recording's labels? Correct one of them."

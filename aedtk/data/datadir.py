@@ -1,0 +1,147 @@
+"""The data directory: recordings with their lengths, classes and labels, in plain text."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from aedtk.data.checks import (
+    attach_labels,
+    check_event_times,
+    leave_out_unmentioned,
+    read_durations,
+)
+from aedtk.data.events import Events, Tags
+from aedtk.data.labels import Labels, read_labels
+from aedtk.data.labels.times import to_number
+from aedtk.data.labels.write import events_tsv, tags_tsv
+from aedtk.data.lists import check_classes, pairs_text, read_classes, read_pairs, read_wav_scp
+from aedtk.data.outputs import replace_files
+from aedtk.data.problems import Problems
+from aedtk.errors import UserError, some
+
+
+@dataclass
+class DataDir:
+    """Everything is keyed by recording id. `events` or `tags`, if there, covers every id."""
+
+    path: Path
+    audio: dict[str, Path]
+    durations: dict[str, float]
+    classes: list[str]
+    events: Events | None = None
+    tags: Tags | None = None
+    groups: dict[str, str] = field(default_factory=dict)  # without an entry, a group of its own
+
+    def subset(self, ids: Iterable[str], path: Path) -> "DataDir":
+        """Some of the recordings, with all of the classes."""
+        kept = sorted(set(ids))
+        return DataDir(
+            path,
+            {id_: self.audio[id_] for id_ in kept},
+            {id_: self.durations[id_] for id_ in kept},
+            self.classes,
+            None if self.events is None else {id_: self.events[id_] for id_ in kept},
+            None if self.tags is None else {id_: self.tags[id_] for id_ in kept},
+            {id_: self.groups[id_] for id_ in kept if id_ in self.groups},
+        )
+
+    def classes_in(self, id_: str) -> set[str]:
+        """The classes that a recording is labelled with."""
+        if self.events is not None:
+            return {event.label for event in self.events[id_]}
+        return set(self.tags[id_]) if self.tags else set()
+
+
+def recording_ids(paths: list[Path], root: Path) -> dict[str, Path]:
+    """Each file's path under `root` without its suffix, which stays where two would collide."""
+    names = [path.relative_to(root).as_posix() for path in paths]
+    stems = [
+        name.removesuffix(path.suffix).strip() for name, path in zip(names, paths, strict=True)
+    ]
+    taken = Counter(stems + names)
+    audio: dict[str, Path] = {}
+    for path, name, stem in zip(paths, names, stems, strict=True):
+        id_ = stem if stem and taken[stem] == 1 else name.strip()
+        if audio.setdefault(id_, path) != path:
+            raise UserError(f"{path} and {audio[id_]} differ only by spaces. Rename one of them.")
+    return dict(sorted(audio.items()))
+
+
+def read_datadir(path: Path) -> DataDir:
+    """Read and check a data directory. Audio is opened only for lengths that reco2dur lacks."""
+    if not (path / "wav.scp").is_file():
+        inner = sorted(str(scp.parent) for p in ("*", "*/*") for scp in path.glob(f"{p}/wav.scp"))
+        remedy = f"Use one of {some(inner)}." if inner else "Make one with `aedtk prep-data`."
+        raise UserError(f"{path} is not a data directory: it has no wav.scp. {remedy}")
+    problems = Problems()
+    audio = read_wav_scp(path / "wav.scp", problems)
+    labels, classes = None, read_classes(path / "classes.txt", problems)
+    if (path / "events.tsv").exists() or (path / "tags.tsv").exists():
+        with problems.collect():
+            labels = attach_labels(read_labels(path), audio, f"{path / 'wav.scp'}", problems)
+    if labels is not None:
+        audio = leave_out_unmentioned(audio, labels, path, "Give each a row with its id alone")
+        classes = check_classes(labels, classes, path / "classes.txt", problems)
+
+    durations = {}
+    for id_, (line, text) in read_pairs(path / "reco2dur", problems).items():
+        durations[id_] = to_number(text) or 0
+        if durations[id_] <= 0:
+            problems.add(f"{path / 'reco2dur'}:{line}: {text!r} is not a length. Write seconds.")
+    durations |= read_durations({i: audio[i] for i in audio if i not in durations}, problems)
+    if labels is not None:
+        check_event_times(labels, durations, problems)
+    groups = {id_: group for id_, (_, group) in read_pairs(path / "reco2group", problems).items()}
+    problems.check()
+    if not audio:
+        raise UserError(f"{path} has no recordings to use. List them in wav.scp and the labels.")
+    labels = labels or Labels()
+    whole = DataDir(path, audio, durations, classes, labels.events, labels.tags, groups)
+    return whole.subset(audio, path)
+
+
+def write_datadir(data: DataDir, root: Path | None = None) -> None:
+    """Write `data` to its path. `root` is the folder of data directories that it is one of.
+
+    Audio inside the work folder is named by a relative path, so that the two can move together.
+    """
+    resolve = cache(Path.resolve)
+    here, root = resolve(data.path), resolve(root or data.path)
+    work_folder = root.parent.parent if root.parent.name == "data" != root.name else root.parent
+
+    @cache
+    def folder_text(folder: Path) -> str:
+        inside = resolve(folder).is_relative_to(work_folder) and work_folder != work_folder.parent
+        return os.path.relpath(resolve(folder), here) if inside else str(resolve(folder))
+
+    paths = {id_: f"{folder_text(file.parent)}/{file.name}" for id_, file in data.audio.items()}
+    files = {
+        "wav.scp": pairs_text(paths),
+        "reco2dur": pairs_text({i: str(round(data.durations[i], 6)) for i in data.audio}),
+        "classes.txt": "".join(f"{label}\n" for label in data.classes),
+    }
+    if data.events is not None:
+        files["events.tsv"] = events_tsv(data.events)
+    if data.tags is not None:
+        files["tags.tsv"] = tags_tsv(data.tags)
+    if data.groups:
+        files["reco2group"] = pairs_text(data.groups)
+    replace_files(data.path, files)
+
+
+def check_disjoint(train: DataDir, valid: DataDir) -> None:
+    """Refuse a validation set that shares a recording or a group with the training set."""
+    files, groups = {path.resolve() for path in train.audio.values()}, set(train.groups.values())
+    shared = {
+        "recordings": [id_ for id_, path in valid.audio.items() if path.resolve() in files],
+        "groups": sorted(groups.intersection(valid.groups.values())),
+    }
+    for kind, names in shared.items():
+        if names:
+            raise UserError(
+                f"{valid.path} shares {kind} with the training set {train.path}: {some(names)}. "
+                "Its scores would be too good. Split the data with `aedtk prep-data --valid 0.15`."
+            )

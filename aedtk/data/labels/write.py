@@ -1,0 +1,92 @@
+"""Labels and detections as text. `read_labels` reads each format back unchanged.
+
+Times are written to the microsecond and confidences to four places.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+
+from aedtk.data.events import Event, Events, Tags
+from aedtk.data.tables import quoted, to_cell
+
+_TAG_NEEDS_QUOTES = re.compile(r'[,;|"]|^\[')
+
+
+def events_tsv(events: Events) -> str:
+    """DCASE's table. A recording with no events gets a row with its name alone."""
+    header = ["filename", "onset", "offset", "event_label", *_confidence_header(events.values())]
+    rows = [header]
+    for name, of_recording in events.items():
+        cell = to_cell(name)
+        rows += [[cell, *_times(e), to_cell(e.label), *_confidence(e)] for e in of_recording]
+        if not of_recording:
+            rows.append([cell])
+    return _table(rows)
+
+
+def tags_tsv(tags: Tags) -> str:
+    """One row a recording, its tags joined by commas."""
+    rows = [["filename", "event_labels"]]
+    for name, labels in tags.items():
+        joined = ",".join(quoted(x) if _TAG_NEEDS_QUOTES.search(x) else x for x in labels)
+        rows.append([to_cell(name), to_cell(joined)] if labels else [to_cell(name)])
+    return _table(rows)
+
+
+def tag_scores_tsv(scores: Mapping[str, Mapping[str, float]]) -> str:
+    """One row a recording and tag. Scores keep every digit, since rounding would make ties."""
+    rows = [["filename", "event_label", "score"]]
+    for name, by_tag in scores.items():
+        cell = to_cell(name)
+        rows += [[cell, to_cell(tag), repr(float(score))] for tag, score in by_tag.items()]
+    return _table(rows)
+
+
+def audacity_labels(events: list[Event]) -> str:
+    """One recording's label track, with any confidence in the label: `dog (p=0.93)`."""
+    rows = []
+    for event in events:
+        label = event.label + "".join(f" (p={value})" for value in _confidence(event))
+        rows.append([f"{event.onset:.6f}", f"{event.offset:.6f}", label])
+    return _table(rows)
+
+
+def raven_table(events: list[Event], high_frequency: float) -> str:
+    """One recording's selection table. Selections reach from 0 to `high_frequency` hertz."""
+    header = ["Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)"]
+    header += ["High Freq (Hz)", "Annotation", *map(str.title, _confidence_header([events]))]
+    rows = [header]
+    for number, event in enumerate(events, 1):
+        box = [*_times(event), "0.0", f"{high_frequency:.1f}"]
+        label = to_cell(event.label)
+        rows.append([str(number), "Spectrogram 1", "1", *box, label, *_confidence(event)])
+    return _table(rows)
+
+
+def events_json(events: Events) -> str:
+    """An object that maps each recording to its list of events."""
+
+    def fields(event: Event) -> dict[str, object]:
+        values = [*map(float, _times(event)), event.label, *map(float, _confidence(event))]
+        return dict(zip(Event._fields, values, strict=False))
+
+    content = {name: [fields(event) for event in listed] for name, listed in events.items()}
+    return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
+
+
+def _times(event: Event) -> list[str]:
+    return [f"{time:.6f}".removesuffix("000") for time in (event.onset, event.offset)]
+
+
+def _confidence(event: Event) -> list[str]:
+    return [] if event.confidence is None else [str(round(float(event.confidence), 4))]
+
+
+def _confidence_header(lists: Iterable[list[Event]]) -> list[str]:
+    has_any = any(event.confidence is not None for events in lists for event in events)
+    return ["confidence"] if has_any else []
+
+
+def _table(rows: list[list[str]]) -> str:
+    return "".join("\t".join(row) + "\n" for row in rows)

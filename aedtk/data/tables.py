@@ -1,0 +1,92 @@
+"""Text tables: read as people and spreadsheets save them, written so that text stays text."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from aedtk.errors import UserError
+
+MAX_BYTES = 256 << 20
+MAX_LINES = 4_000_000
+
+# A line number and the line's cells, without the empty ones at its end.
+Row = tuple[int, list[str]]
+
+# A spreadsheet runs a cell that starts with = + - or @, and a leading # marks a comment.
+_NEEDS_APOSTROPHE = re.compile(r"'*[=+\-@#]")
+_NEEDS_QUOTES = re.compile(r'["\t\r\n]')
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a UTF-8, UTF-16 or Windows-1252 file."""
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES or max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
+        raise UserError(
+            f"{path} is past the limit of {MAX_BYTES >> 20} MB and {MAX_LINES:,} lines for a "
+            "table. Check that it is the right file, or use a part of it."
+        )
+    # With so short a sample, the first of these encodings that decodes the whole file wins.
+    decoded = from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=4,
+        threshold=100,
+        preemptive_behaviour=False,
+    ).best()
+    text = str(decoded)
+    if decoded is None or "\0" in text:
+        raise UserError(f"{path} is not a text file. Save it as CSV or as text, in UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def split_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """The rows that hold anything, with quotes and the spaces around cells removed."""
+    ended = (line.strip(" ") + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for raw in reader:
+            cells = list(map(str.strip, raw))
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(
+            f"{path}:{number}: this row can't be split into cells ({error}). "
+            'Put quotes around a whole cell or none of it, and write a quote inside as "".'
+        ) from None
+
+
+def read_rows(path: Path) -> list[Row]:
+    """The rows of a plain table, split at tabs, semicolons, commas or else spaces."""
+    lines = read_lines(path)
+    filled = [line for line in lines if line.strip()]
+    separator = next((s for s in "\t;," if 2 * sum(s in x for x in filled) > len(filled)), " ")
+    rows = split_rows(path, lines, separator)
+    return [(number, [from_cell(cell) for cell in cells]) for number, cells in rows]
+
+
+def to_cell(text: str) -> str:
+    """A name or label as a cell of a tab-separated table. Reading it gives `text` back."""
+    return quoted(as_text(text)) if _NEEDS_QUOTES.search(text) else as_text(text)
+
+
+def as_text(text: str) -> str:
+    """Put an apostrophe before what a spreadsheet would take for a formula."""
+    return "'" + text if _NEEDS_APOSTROPHE.match(text) else text
+
+
+def from_cell(cell: str) -> str:
+    """The text of a cell, without the apostrophe that kept it from being a formula."""
+    return cell[1:] if cell.startswith("'") and _NEEDS_APOSTROPHE.match(cell) else cell
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
