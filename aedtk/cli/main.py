@@ -13,6 +13,8 @@ from aedtk.errors import UserError
 # Each command is the function of that name in the module of that name, in the order of --help.
 COMMANDS: list[str] = [
     "download",
+    "prep_data",
+    "simulate",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

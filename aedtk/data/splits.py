@@ -14,12 +14,17 @@ Folds = dict[str, Fold]
 VALID_SHARE = 0.15
 
 
-def single_split(data: DataDir, valid: float, test: float, seed: int = 0) -> Folds:
-    """The one fold `eval`. `valid` and `test` are shares of the audio; at 0 a part is left out."""
+def part_shares(valid: float, test: float) -> dict[str, float]:
+    """The share of each part. A part whose share is 0 is left out."""
     shares = {"train": 1 - valid - test, "valid": valid, "test": test}
-    if shares["train"] <= 0:
+    if not shares["train"] > 1e-9:
         raise UserError("--valid and --test leave nothing to train on. Keep their sum below 1.")
-    shares = {part: share for part, share in shares.items() if share > 0}
+    return {part: share for part, share in shares.items() if share > 0}
+
+
+def single_split(data: DataDir, valid: float, test: float, seed: int = 0) -> Folds:
+    """The one fold `eval`. `valid` and `test` are shares of the audio."""
+    shares = part_shares(valid, test)
     parts = partition(data, data.audio, list(shares.values()), seed)
     return {"eval": dict(zip(shares, parts, strict=True))}
 
