@@ -15,6 +15,9 @@ COMMANDS: list[str] = [
     "download",
     "prep_data",
     "simulate",
+    "score",
+    "results",
+    "report",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

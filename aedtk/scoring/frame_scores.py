@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from aedtk.data.audio import MAX_SECONDS
+from aedtk.data.labels.times import to_number
+from aedtk.data.tables import from_cell, to_cell
 from aedtk.errors import UserError, some
 from aedtk.files import atomic
 
@@ -26,7 +28,7 @@ def write_frame_scores(
     """Write consecutive (frames, classes) blocks as one table that ends with the recording."""
     formats = ["%.12g"] * len(TIME_COLUMNS) + ["%.7g"] * len(classes)
     with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter="\t", lineterminator="\n").writerow(TIME_COLUMNS + classes)
+        print(*TIME_COLUMNS, *map(to_cell, classes), sep="\t", file=file)
         done = 0
         for block in blocks:
             edges = np.minimum((done + np.arange(len(block) + 1)) * frame_seconds, duration)
@@ -77,7 +79,7 @@ def find_tables(folder: Path) -> dict[str, Path]:
     with paths[0].open(encoding="utf-8-sig", errors="replace") as file:
         header, first_row = _cells(file.readline()), _cells(file.readline())
     # A label table can begin with the same two columns, but then it names a label.
-    names_label = "label" in "".join(header[2:3]).lower() or not all(map(_is_number, first_row))
+    names_label = "label" in "".join(header[2:3]).lower() or None in map(to_number, first_row)
     if header[:2] != TIME_COLUMNS or names_label:
         return {}
     return {path.relative_to(folder).with_suffix("").as_posix(): path for path in paths}
@@ -106,12 +108,4 @@ def _read_table(path: Path) -> tuple[list[str], np.ndarray, np.ndarray]:
 
 
 def _cells(line: str) -> list[str]:
-    return next(csv.reader([line], delimiter="\t"))
-
-
-def _is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
+    return [from_cell(cell) for cell in next(csv.reader([line], delimiter="\t"))]

@@ -39,6 +39,12 @@ class Spans(NamedTuple):
     def join(self, other: "Spans") -> "Spans":
         return Spans(np.r_[self.start, other.start], np.r_[self.stop, other.stop])
 
+    def positions(self) -> np.ndarray:
+        """Every integer of every span, span by span."""
+        return np.arange(self.length.sum()) + np.repeat(
+            self.stop - self.length.cumsum(), self.length
+        )
+
     def merged(self) -> "Spans":
         """The same ground as sorted spans that neither overlap nor touch; empty ones vanish."""
         start, stop = map(np.sort, self.take(self.length > 0))
@@ -56,7 +62,7 @@ class Spans(NamedTuple):
         return before(self.stop) - before(self.start)
 
     def overlaps(self, other: "Spans") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each overlapping pair: its index here, its index in `other` and the shared length."""
+        """Each overlapping pair of non-empty spans: its two indices and the shared length."""
         # Of two spans that overlap, one starts within the other.
         mine, theirs = within(other.start, self.start, self.stop)
         theirs_earlier, mine_later = within(self.start, other.start + 1, other.stop)
@@ -128,7 +134,5 @@ def enough(covered: np.ndarray, length: np.ndarray, share: float) -> np.ndarray:
 def within(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All index pairs (i, j) with low[i] <= points[j] < high[i]."""
     order = np.argsort(points)
-    first, last = np.searchsorted(points[order], [low, high])
-    sizes = np.maximum(last - first, 0)
-    ranges = np.repeat(np.arange(len(low)), sizes)
-    return ranges, order[np.arange(len(ranges)) + (last - np.cumsum(sizes))[ranges]]
+    ranks = Spans(*np.searchsorted(points[order], [low, high]))
+    return np.repeat(np.arange(len(low)), ranks.length), order[ranks.positions()]

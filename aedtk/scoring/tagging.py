@@ -6,24 +6,15 @@ from typing import Any
 import numpy as np
 
 from aedtk.data.events import Tags
+from aedtk.data.labels.types import TagScores
 from aedtk.scoring.counts import f1_figures, mean
-
-TagScores = dict[str, dict[str, float]]  # clip -> tag -> score
 
 
 def score_tags(
     reference: Tags, scores: TagScores | None, decisions: Tags | None = None
 ) -> dict[str, Any]:
-    """The `tagging` object of score.json, from scores, yes-or-no decisions or both.
-
-    Without decisions, a tag is on above 0.5, or above 0 if the scores are not probabilities.
-    """
-    classes, truth, values = tag_matrices(reference, scores, decisions)
-    if decisions is None:
-        given = values[np.isfinite(values)]
-        decided = values > (0.5 if np.all((given >= 0) & (given <= 1)) else 0)
-    else:
-        decided = _marks(decisions, list(reference), classes)
+    """The `tagging` object of score.json, from scores, yes-or-no decisions or both."""
+    classes, truth, values, decided = tag_matrices(reference, scores, decisions)
     figures = f1_figures(classes, truth.sum(0), decided.sum(0), (truth & decided).sum(0))
     per_class = {}
     for k, tag in enumerate(classes):
@@ -48,8 +39,12 @@ def score_tags(
 
 def tag_matrices(
     reference: Tags, scores: TagScores | None, decisions: Tags | None
-) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """The tags, and the truth and scores as (clips, tags). A missing score ranks last."""
+) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
+    """The tags, and the truth, scores and decisions as (clips, tags).
+
+    A missing score ranks last. Without decisions, a tag is on above 0.5, or above 0 if the
+    scores are not probabilities.
+    """
     named = [*reference.values(), *(scores or {}).values(), *(decisions or {}).values()]
     classes = sorted(set().union(*named))
     clips = list(reference)
@@ -60,7 +55,12 @@ def tag_matrices(
         for row, clip in zip(values, clips, strict=True):
             given = scores.get(clip, {})
             row[:] = [given.get(tag, -math.inf) for tag in classes]
-    return classes, _marks(reference, clips, classes), values
+    if decisions is None:
+        given = values[np.isfinite(values)]
+        decided = values > (0.5 if np.all((given >= 0) & (given <= 1)) else 0)
+    else:
+        decided = _marks(decisions, clips, classes)
+    return classes, _marks(reference, clips, classes), values, decided
 
 
 def average_precision(scores: np.ndarray, truth: np.ndarray) -> float:

@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def score(
+    reference: Annotated[Path, typer.Argument(help="A label file or folder, or a data directory.")],
+    hypothesis: Annotated[
+        Path, typer.Argument(help="The same, a folder of frame scores, or decode's output folder.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+    output: Annotated[Path | None, typer.Option(help="Also write the JSON to this file.")] = None,
+    durations: Annotated[
+        Path | None,
+        typer.Option(
+            help="A table of file names and seconds, for PSDS's false alarm rate.",
+            show_default="the data directory's, else the ends of the frame scores",
+        ),
+    ] = None,
+) -> None:
+    """Score detections (F1, error rate, PSDS) or tags (EER, mAP, AUC, F1) against a reference.
+
+    Example: aedtk score data/eval/test exp/default_chain/eval --output score.json
+    """
+    import json
+
+    from aedtk.console import stdout
+    from aedtk.files import write_text
+    from aedtk.scoring.comparison import read_comparison
+    from aedtk.scoring.tables import score_tables
+
+    figures = read_comparison(reference, hypothesis, durations).score()
+    text = json.dumps(figures, indent=2, ensure_ascii=False)
+    if output:
+        write_text(output, text + "\n")
+    if as_json:
+        print(text)
+    else:
+        stdout.print(*score_tables(figures))
