@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Command-line options for shell scripts. Values are only ever assigned, never evaluated.
 
+started_in=$PWD
+
 die() {
   printf '%s: %s\n' "${0##*/}" "$*" >&2
   exit 1
@@ -55,11 +57,11 @@ require_numbers() {
   done
 }
 
-# Prints a path that still holds after a change of directory.
+# Prints a path that the user gave, so that it still holds after a change of directory.
 absolute() {
   case $1 in
     /*) printf %s "$1" ;;
     \~/*) printf %s "$HOME/${1#??}" ;; # the shell leaves the tilde in --corpus=~/x
-    *) printf %s "$PWD/${1#./}" ;;
+    *) printf %s "$started_in/${1#./}" ;;
   esac
 }

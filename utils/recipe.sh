@@ -37,8 +37,9 @@ EOF
 }
 
 # Usage: start_recipe "$@"
-# Reads the options and enters the work folder. Sets $feats, and the arrays `settings` (the config
-# and its overrides) and `compute` (what train and decode both take).
+# Reads the options and enters the work folder. Sets $corpus (downloads, unless the user has their
+# $own_copy), $feats, and the arrays `settings` (the config and its overrides) and `compute`
+# (what train and decode both take).
 start_recipe() {
   default_heads=$heads default_folds=$folds
   invocation=./${0##*/}
@@ -51,6 +52,7 @@ start_recipe() {
   # shellcheck source=/dev/null
   . "$recipe/path.sh"
 
+  own_copy=$corpus corpus=${corpus:-downloads}
   config_name=${config##*/} && config_name=${config_name%.*}
   feats=dump/$config_name/all.h5
   settings=(--config "$config" ${settings[@]+"${settings[@]}"})
@@ -109,14 +111,14 @@ each_system() { launch --backend "$backend" --heads="$heads" --folds="$folds" --
 # Runs a command for the first head, fold and seed.
 first_system() { launch --first --heads="$heads" --folds="$folds" -- "$@"; }
 
-# Usage: download [LICENCE_NOTICE]
+# Usage: download LICENCE_NOTICE
 # Fetches what conf/archives.txt lists, unless --corpus names a copy.
 download() {
-  if [ -n "$corpus" ]; then
+  if [ -n "$own_copy" ]; then
     printf 'Using the copy in %s\n' "$corpus" >&2
     return
   fi
-  if [ $# -gt 0 ]; then printf '%s\n' "$1" >&2; fi
+  printf '%s\n' "$1" >&2
   run aedtk download "$recipe/conf/archives.txt" downloads ||
     die "if you have a copy of the corpus, name it with --corpus DIR." \
       "To try aedtk with no download, run egs/demo."
@@ -125,7 +127,7 @@ download() {
 # Runs the command that writes data/, and notes for RESULTS.md which corpus it read.
 prepare() {
   run "$@"
-  printf '%s\n' "${corpus:-downloads}" >"data/.corpus.$$" && mv "data/.corpus.$$" data/corpus.txt
+  printf '%s\n' "$corpus" >"data/.corpus.$$" && mv "data/.corpus.$$" data/corpus.txt
 }
 
 # Writes exp/RESULTS.md, with the recipe's published figures if it has any.
@@ -134,6 +136,7 @@ write_results() {
   if [ -f data/corpus.txt ]; then options+=(--corpus "$(<data/corpus.txt)"); fi
   if [ -f "$published" ]; then options+=(--published "$published"); fi
   run aedtk results exp "${options[@]}"
+  printf '\nThis is %s. Each system has a report.html beside its model.\n' "$PWD/exp/RESULTS.md" >&2
 }
 
 # The runner goes in the background, because bash holds signals back while a command is in front.

@@ -18,6 +18,7 @@ COMMANDS: list[str] = [
     "score",
     "results",
     "report",
+    "new_recipe",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
