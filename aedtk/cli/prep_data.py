@@ -24,8 +24,12 @@ def _split_option(help: str, **settings: Any) -> Any:
 
 
 def prep_data(
-    audio_dir: Annotated[Path, typer.Argument(help="Recordings, in any nesting of folders.")],
-    data_dir: Annotated[Path, typer.Argument(help="Where to write the data directory.")],
+    audio_dir: Annotated[
+        Path, typer.Argument(help="Recordings, in any nesting of folders; or a data directory.")
+    ],
+    data_dir: Annotated[
+        Path | None, typer.Argument(help="Where to write. Without it, only check and summarise.")
+    ] = None,
     labels: Annotated[
         list[Path] | None,
         _label_option("A label file or a folder of them; may repeat. Default: look in AUDIO_DIR."),
@@ -33,7 +37,9 @@ def prep_data(
     folder_classes: Annotated[
         bool, _label_option("Tag each recording with its folder's name.", "--folder-classes")
     ] = False,
-    unlabelled: Annotated[bool, _label_option("Read no labels.", "--unlabelled")] = False,
+    unlabelled: Annotated[
+        bool, _label_option("Read no labels.", "--unlabelled", "--unlabeled")
+    ] = False,
     column: Annotated[
         list[str] | None,
         _label_option(
@@ -130,7 +136,8 @@ def prep_data(
             f"There are no labelled sounds for {audio_dir}, so nothing could be trained on this "
             "split. Put label files beside the recordings, or name them with --labels."
         )
-    write_folds(data, made)
+    if data_dir:
+        write_folds(data, made)
     print_summary(data, made)
 
 

@@ -70,8 +70,8 @@ def recording_ids(paths: list[Path], root: Path) -> dict[str, Path]:
     return dict(sorted(audio.items()))
 
 
-def read_datadir(path: Path) -> DataDir:
-    """Read and check a data directory. Audio is opened only for lengths that reco2dur lacks."""
+def read_datadir(path: Path, check_audio: bool = False) -> DataDir:
+    """Read and check a data directory. Without `check_audio`, reco2dur is taken on trust."""
     if not (path / "wav.scp").is_file():
         inner = sorted(str(scp.parent) for p in ("*", "*/*") for scp in path.glob(f"{p}/wav.scp"))
         remedy = f"Use one of {some(inner)}." if inner else "Make one with `aedtk prep-data`."
@@ -91,7 +91,8 @@ def read_datadir(path: Path) -> DataDir:
         durations[id_] = to_number(text) or 0
         if durations[id_] <= 0:
             problems.add(f"{path / 'reco2dur'}:{line}: {text!r} is not a length. Write seconds.")
-    durations |= read_durations({i: audio[i] for i in audio if i not in durations}, problems)
+    unknown = {id_: file for id_, file in audio.items() if check_audio or id_ not in durations}
+    durations |= read_durations(unknown, problems)
     if labels is not None:
         check_event_times(labels, durations, problems)
     groups = {id_: group for id_, (_, group) in read_pairs(path / "reco2group", problems).items()}

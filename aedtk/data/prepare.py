@@ -12,7 +12,7 @@ from aedtk.data.checks import (
     leave_out_unmentioned,
     read_durations,
 )
-from aedtk.data.datadir import DataDir, recording_ids
+from aedtk.data.datadir import DataDir, read_datadir, recording_ids
 from aedtk.data.discover import discover_labels, folder_classes
 from aedtk.data.labels import Labels
 from aedtk.data.labels.classes import clean_label, count_labels, rename, unify_classes
@@ -27,7 +27,7 @@ from aedtk.errors import UserError, some
 class LabelOptions:
     """Where the labels are and how to read them. With no place given, they are looked for."""
 
-    paths: Sequence[Path] = ()
+    paths: Sequence[Path] = field(default_factory=list)
     folders: bool = False  # one folder a class
     unlabelled: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)  # role -> column name or number
@@ -39,7 +39,7 @@ class LabelOptions:
 
 def prepare(
     audio_dir: Path,
-    data_dir: Path,
+    data_dir: Path | None = None,
     options: LabelOptions | None = None,
     skip_missing: bool = False,
     skip_broken: bool = False,
@@ -47,9 +47,13 @@ def prepare(
     """Every usable recording with its labels. All problems are raised at once; nothing is written.
 
     `skip_missing` leaves out labels that have no audio. `skip_broken` leaves out audio that can't
-    be read or is much shorter than its labels.
+    be read or is much shorter than its labels. `audio_dir` may itself be a data directory.
     """
+    if data_dir and data_dir.resolve() == audio_dir.resolve():
+        raise UserError(f"DATA_DIR must differ from AUDIO_DIR. Try {audio_dir / 'data'}.")
     options = options or LabelOptions()
+    if (audio_dir / "wav.scp").is_file() and options == LabelOptions():
+        return replace(read_datadir(audio_dir, check_audio=True), path=data_dir or audio_dir)
     audio, problems = find_recordings(audio_dir), Problems()
     missing = Problems() if skip_missing else problems
     broken = Problems() if skip_broken else problems
@@ -57,7 +61,8 @@ def prepare(
     with problems.collect():
         found = _find_labels(audio_dir, audio, options)
         if found is not None:
-            _refuse_to_overwrite(found, data_dir)
+            if data_dir:
+                _refuse_to_overwrite(found, data_dir)
             labels = attach_labels(_renamed(found, options), audio, str(audio_dir), missing)
             if options.unmentioned_empty:
                 labels = _with_empty_recordings(labels, audio)
@@ -72,8 +77,8 @@ def prepare(
     if not usable:
         raise UserError(f"No recording in {audio_dir} is left to use. Check the audio and labels.")
 
-    whole = DataDir(data_dir, audio, durations, [], labels.events, labels.tags)
-    data = whole.subset(usable, data_dir)
+    whole = DataDir(data_dir or audio_dir, audio, durations, [], labels.events, labels.tags)
+    data = whole.subset(usable, whole.path)
     _say_oddities(data)
     return replace(data, classes=sorted(count_labels(labels)))
 
@@ -117,8 +122,8 @@ def _find_labels(folder: Path, audio: dict[str, Path], options: LabelOptions) ->
 
 
 def _refuse_to_overwrite(labels: Labels, data_dir: Path) -> None:
-    for path in {path for path, _ in labels.origins.values()}:
-        if path.name in FILE_NAMES and path.resolve().parent == data_dir.resolve():
+    for path in {path for path, _ in labels.origins.values() if path.name in FILE_NAMES}:
+        if path.resolve().parent in (data_dir.resolve(), data_dir.resolve() / "all"):
             raise UserError(
                 f"Writing {data_dir} would replace your label file {path}. "
                 "Choose another folder as DATA_DIR."

@@ -51,7 +51,7 @@ def simulate(
     for folder in filter(None, (sounds_dir, backgrounds_dir)):
         if data_dir.resolve().is_relative_to(folder.resolve()):
             raise UserError(f"{data_dir} is inside {folder}. Choose a folder outside it.")
-    sounds = prepare(sounds_dir, data_dir, LabelOptions(folders=True))
+    sounds = prepare(sounds_dir, options=LabelOptions(folders=True))
     if group_by:
         sounds.groups = groups_by_pattern(group_by, sounds)
     _check(mixing, sounds.classes)
@@ -117,7 +117,8 @@ def _split_backgrounds(
     folder: Path, valid: float, test: float, seed: int
 ) -> dict[str, list[Stretch]]:
     """Whole recordings for each side or, with too few of them, a stretch of each recording."""
-    data, shares = prepare(folder, folder, LabelOptions(unlabelled=True)), part_shares(valid, test)
+    data = prepare(folder, options=LabelOptions(unlabelled=True))
+    shares = part_shares(valid, test)
     if len(data.audio) >= len(shares):
         return {
             part: [Stretch(data.audio[id_], 0, data.durations[id_]) for id_ in ids]

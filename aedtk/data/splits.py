@@ -94,17 +94,21 @@ def _stratify(
     holders, parts = _holders(contents), range(len(shares))
     totals = {label: sum(contents[g][label] for g in held) for label, held in holders.items()}
     have: list[dict[str, float]] = [defaultdict(float) for _ in parts]
-    room = [share * sum(seconds) for share in shares]
+    sizes, total = [0.0 for _ in parts], sum(seconds)
     sides = [-1] * len(contents)
     for label, held in holders.items():
         # Long groups first, so that short ones can even out the shares.
         for group in sorted(held, key=lambda g: -round(math.log2(seconds[g]))):
             if sides[group] >= 0:
                 continue
-            wanted = [round(shares[p] * totals[label] - have[p][label], 3) for p in parts]
-            need = [(not have[p][label], wanted[p], room[p]) for p in parts]
-            sides[group] = side = need.index(max(need))
-            room[side] -= seconds[group]
+            # How full each part would be, of this class and of audio, halfway through the group.
+            of_class = [
+                (have[p][label] + contents[group][label] / 2) / totals[label] for p in parts
+            ]
+            of_audio = [(sizes[p] + seconds[group] / 2) / total for p in parts]
+            ranks = [(have[p][label] > 0, (of_class[p] + of_audio[p]) / shares[p]) for p in parts]
+            sides[group] = side = ranks.index(min(ranks))
+            sizes[side] += seconds[group]
             for other, amount in contents[group].items():
                 have[side][other] += amount
     return sides

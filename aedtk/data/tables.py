@@ -3,6 +3,8 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -10,7 +12,8 @@ from charset_normalizer import from_bytes
 from aedtk.errors import UserError
 
 MAX_BYTES = 256 << 20
-MAX_LINES = 4_000_000
+MAX_LINES = 3_000_000
+MAX_LINE_LENGTH = 100_000
 
 # A line number and the line's cells, without the empty ones at its end.
 Row = tuple[int, list[str]]
@@ -20,10 +23,11 @@ _NEEDS_APOSTROPHE = re.compile(r"'*[=+\-@#]")
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 
 
-def read_lines(path: Path) -> list[str]:
-    """The lines of a UTF-8, UTF-16 or Windows-1252 file."""
+def read_text(path: Path) -> str:
+    """The text of a UTF-8, UTF-16 or Windows-1252 file."""
     with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
+        blocks = iter(partial(file.read, 1 << 16), b"")  # a pipe has no size to ask for
+        content = b"".join(islice(blocks, (MAX_BYTES >> 16) + 1))
     if len(content) > MAX_BYTES or max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
         raise UserError(
             f"{path} is past the limit of {MAX_BYTES >> 20} MB and {MAX_LINES:,} lines for a "
@@ -41,7 +45,24 @@ def read_lines(path: Path) -> list[str]:
     text = str(decoded)
     if decoded is None or "\0" in text:
         raise UserError(f"{path} is not a text file. Save it as CSV or as text, in UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return text
+
+
+def read_lines(path: Path) -> list[str]:
+    """A text file's lines, whichever system's line ends it has."""
+    lines = read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    longest = max(lines, key=len)
+    if len(longest) > MAX_LINE_LENGTH:
+        raise UserError(
+            f"{path}:{lines.index(longest) + 1}: this line is past the limit of "
+            f"{MAX_LINE_LENGTH:,} characters. Check that the file is a table."
+        )
+    return lines
+
+
+def is_comment(cells: list[str]) -> bool:
+    """Whether a row is a remark such as `# checked`, as opposed to `#1.wav` or `#DIV/0!`."""
+    return cells[0][:2] in ("#", "# ", "##")
 
 
 def split_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:

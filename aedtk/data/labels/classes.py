@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,14 +27,18 @@ def count_labels(labels: Labels) -> Counter[str]:
     return counts
 
 
+def too_many_classes(source: Path, classes: Iterable[str]) -> UserError:
+    return UserError(
+        f"{source} is past the limit of {MAX_CLASSES:,} classes ({some(classes, 3)}). "
+        "Check that the right column is read as the label."
+    )
+
+
 def unify_classes(labels: Labels, source: Path) -> Labels:
     """Give labels that differ only by case their commonest spelling, and say so."""
     counts = count_labels(labels)
     if len(counts) > MAX_CLASSES:
-        raise UserError(
-            f"{source} has {len(counts):,} classes ({some(counts, 3)}), past the limit of "
-            f"{MAX_CLASSES:,}. Check that the right column is read as the label."
-        )
+        raise too_many_classes(source, counts)
     usual: dict[str, str] = {}
     for label, _ in counts.most_common():
         usual.setdefault(label.casefold(), label)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from aedtk.data.labels.layout import Layout, NoLabelsError
 from aedtk.data.labels.names import has_audio_suffix
-from aedtk.data.labels.times import to_seconds
+from aedtk.data.labels.times import time_pairs, to_seconds
 from aedtk.data.tables import Row, from_cell
 from aedtk.errors import UserError, some
 
@@ -28,7 +28,7 @@ _RANK = {name: rank for rank, name in enumerate(_ROLE_OF)}
 _UNITS = dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0)
 _UNITS |= dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 0.001)
 _UNITS |= dict.fromkeys(["min", "mins", "minutes"], 60.0)
-_RAVEN_OWN = re.compile(r"selection|view|channel|(begin|end) .*|.*\(.*\)|notes?|comments?|")
+_RAVEN_OWN = re.compile(r"selection|view|channel|(begin|end) .*|.*\(.*\)|(note|comment|remark)s?|")
 YES, NO = {"1", "1.0", "true", "yes", "x"}, {"0", "0.0", "false", "no", ""}
 
 
@@ -40,22 +40,34 @@ def role_of(cell: str) -> str | None:
 def header_layout(path: Path, sample: list[Row], columns: Mapping[str, str]) -> Layout | None:
     """The layout from the header among the first rows, or None if there is no header."""
     named = {_fold(name) for name in columns.values() if name and not name.isdecimal()}
-    for at, (line, cells) in enumerate(sample):
-        roles = {role_of(cell) for cell in cells} - {None}
-        body = [row for _, row in sample[at + 1 :]]
-        if named:
-            is_header = named <= {_fold(cell) for cell in cells}
-        else:
-            is_header = len(roles) > 1 or (roles == {"filename"} and len(cells) > 1)
-        has_times = sum(to_seconds(cell) is not None for cell in cells) > 1
-        if is_header and (not has_times or role_of(cells[0]) == "filename"):
-            return _layout(f"{path}:{line}", line, cells, body, columns)
+    top = list(takewhile(lambda row: not _is_event(row[1]), sample))
+    if named:
+        found = [at for at, (_, cells) in enumerate(top) if named <= set(map(_fold, cells))]
+    else:
+        found = [
+            at for at, (_, cells) in enumerate(top) if len(set(map(role_of, cells)) - {None}) > 1
+        ]
+        found += [at for at, (_, cells) in enumerate(top) if _names_one_column(cells)]
+    if found:
+        line, header = sample[found[0]]
+        body = [cells for _, cells in sample[found[0] + 1 :]]
+        return _layout(f"{path}:{line}", line, header, body, columns)
     if named:
         raise UserError(
             f"{path} has no header with the columns {some(filter(None, columns.values()))}. "
             f"Its first row is: {some(sample[0][1], 12)}. Check --column."
         )
     return None
+
+
+def _is_event(cells: list[str]) -> bool:
+    return bool(time_pairs(cells)) and role_of(cells[0]) != "filename"  # classes may be 1, 2, 3
+
+
+def _names_one_column(cells: list[str]) -> bool:
+    """A header such as `filename dog cat` or `id label`."""
+    plain = [role_of(cell) == "filename" or _fold(cell) in ("label", "labels") for cell in cells]
+    return len(cells) > 1 and any(plain) and not any(map(has_audio_suffix, cells))
 
 
 def _layout(
@@ -75,7 +87,7 @@ def _layout(
         setattr(layout, role, given.get(role, found[0] if found else None))
     if "duration" in given and "offset" not in given:
         layout.offset = None
-    if layout.onset is None and layout.duration is not None and "onset" not in given:
+    if layout.onset is None and "onset" not in given and {"offset", "duration"} <= set(keys):
         layout.onset, layout.offset = layout.offset, None  # offset and duration, as in NeMo
 
     def fail(role: str, error: type[UserError] = UserError, advice: str = "") -> UserError:
@@ -84,6 +96,9 @@ def _layout(
             f"Name it with --column {role}=NAME{advice}."
         )
 
+    if layout.filename is None and "filename" not in given:
+        unused = (at for at in range(len(header)) if at not in _used(layout))
+        layout.filename = next((at for at in unused if _holds_audio_names(at, body)), None)
     spare = [at for at in range(len(header)) if at not in _used(layout)]
     if layout.onset is None:
         if "onset" not in given and (layout.offset is not None or _hold_times(spare, body)):
@@ -92,6 +107,8 @@ def _layout(
             layout.class_columns = {at: from_cell(header[at]) for at in spare}
         elif layout.label is None:
             raise fail("label", NoLabelsError)
+        if layout.filename is None and len(spare) == 1 and not layout.class_columns:
+            layout.filename = spare[0]
         if layout.filename is None:
             raise fail("filename", NoLabelsError)
         return layout
@@ -109,13 +126,13 @@ def _layout(
         if layout.selection is None or len(spare) > 1:
             raise fail("label")
         layout.label = spare[0]
-    if layout.filename is None and "filename" not in given:
-        layout.filename = next((at for at in spare if _holds_audio_names(at, body)), None)
     return layout
 
 
 def _key_and_unit(cell: str) -> tuple[str, float]:
-    words = re.findall(r"[^\W_]+", re.sub(r"\(.*:.*\)|(?<=[a-z])(?=[A-Z])", " ", cell).lower())
+    words = re.findall(
+        r"[^\W_]+", re.sub(r"\(.*:.*\)|(?<=[a-z])(?=[A-Z])", " ", cell[:100]).lower()
+    )
     if len(words) > 1 and words[-1] in _UNITS and words[0] != "t":
         return "".join(word for word in words[:-1] if word != "in"), _UNITS[words[-1]]
     return "".join(words), 1.0

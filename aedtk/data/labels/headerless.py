@@ -1,20 +1,25 @@
 """The layout of a table with no header, from the shape of its rows."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from aedtk.data.labels.layout import Layout, NoLabelsError
 from aedtk.data.labels.names import has_audio_suffix
-from aedtk.data.labels.times import to_number, to_seconds
-from aedtk.data.tables import Row
+from aedtk.data.labels.times import time_pairs, to_number, to_seconds
+from aedtk.data.tables import Row, is_comment
 from aedtk.errors import UserError, some
 
+_STARTS_WITH_TIME = re.compile(r"[\d.:]+[\s,;]+\d")
 
-def headerless_layout(path: Path, sample: list[Row], columns: Mapping[str, str]) -> Layout:
+
+def headerless_layout(
+    path: Path, sample: list[Row], separator: str, columns: Mapping[str, str]
+) -> Layout:
     """Events are `[file [scene]] onset offset [label [confidence]]`; tags are `file tags`."""
-    rows = [cells for _, cells in sample]
-    starts = Counter(at for cells in rows for at in _time_pairs(cells))
+    rows = [cells for _, cells in sample if not is_comment(cells)] or [sample[0][1]]
+    starts = Counter(at for cells in rows for at in time_pairs(cells))
     if columns:
         layout = Layout(width=max(map(len, rows)))
         for role, number in columns.items():
@@ -26,34 +31,40 @@ def headerless_layout(path: Path, sample: list[Row], columns: Mapping[str, str])
                 "offset or duration, or else filename and label."
             )
     else:
-        layout = _event_layout(path, rows, starts) if starts else _tag_layout(path, rows)
+        layout = (
+            _event_layout(path, rows, starts, separator == " ")
+            if starts
+            else _tag_layout(path, rows)
+        )
 
-    named_audio = any(has_audio_suffix(cell) for cells in rows for cell in cells)
+    layout.first_line = _first_line(path, sample, layout, bool(columns))
+    return layout
+
+
+def _first_line(path: Path, sample: list[Row], layout: Layout, numbered: bool) -> int:
+    """Where the titles end. A row that may be data with a mistake in it is never a title."""
+    named_audio = any(has_audio_suffix(cell) for _, cells in sample for cell in cells)
     for line, cells in sample:
-        layout.first_line = line
-        if any(map(has_audio_suffix, cells)) or _time_pairs(cells):
-            break
-        if layout.filename is not None and not named_audio and len(cells) <= (layout.onset or 99):
-            break  # a recording's name can't be told from a title
-        if len(cells) >= max(layout.width, 2) and not columns and not cells[0].startswith("#"):
-            if any(to_seconds(cell) is not None for cell in cells):
-                break  # a row with a mistake in it
+        if is_comment(cells):
+            continue
+        is_data = any(has_audio_suffix(cell) or to_seconds(cell) is not None for cell in cells)
+        starts_with_time = layout.filename is None and _STARTS_WITH_TIME.match(cells[0])
+        may_be_name = layout.filename is not None and not named_audio
+        is_short = layout.onset is None or len(cells) <= layout.onset
+        if is_data or starts_with_time or (may_be_name and is_short):
+            return line
+        if len(cells) >= layout.width and not numbered:
             raise UserError(
                 f"{path}:{line}: can't tell what these columns hold: {some(cells, 20)}. Name them, "
                 "as in --column filename=NAME --column onset=NAME --column offset=NAME "
                 "--column label=NAME."
             )
-    return layout
+    return 1
 
 
-def _time_pairs(cells: list[str]) -> list[int]:
-    is_time = [to_seconds(cell) is not None for cell in cells[:8]]
-    return [at for at in range(len(is_time) - 1) if is_time[at] and is_time[at + 1]]
-
-
-def _event_layout(path: Path, rows: list[list[str]], starts: Counter[int]) -> Layout:
+def _event_layout(path: Path, rows: list[list[str]], starts: Counter[int], spaced: bool) -> Layout:
     onset = min(at for at, count in starts.items() if 2 * count > max(starts.values()))
-    rows = [cells for cells in rows if onset in _time_pairs(cells)]
+    rows = [cells for cells in rows if onset in time_pairs(cells)]
     widths = Counter(len(cells) for cells in rows if len(cells) > onset + 2)
     width = widths.most_common(1)[0][0] if widths else onset + 2
 
@@ -81,7 +92,9 @@ def _event_layout(path: Path, rows: list[list[str]], starts: Counter[int]) -> La
         layout.label = words[-1]  # `[file] label onset offset`
         layout.filename = None if layout.filename == layout.label else layout.filename
     if all_are(onset + 3, lambda cell: to_number(cell) is not None):
-        layout.confidence = onset + 3
+        layout.confidence, layout.width = onset + 3, max(width, onset + 4)
+    elif spaced and layout.label == onset + 2:
+        layout.width = onset + 3  # the words that follow belong to the label
     return layout
 
 

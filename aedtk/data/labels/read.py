@@ -12,10 +12,11 @@ from aedtk.data.labels.rows import RowReader
 from aedtk.data.labels.table import read_table
 from aedtk.data.labels.types import Labels
 from aedtk.data.problems import Problems
-from aedtk.data.tables import as_text, read_lines
+from aedtk.data.tables import as_text, read_text
 from aedtk.errors import UserError
 
 LABEL_SUFFIXES = (".ann", ".csv", ".lab", ".tsv", ".txt")
+MAX_JSON_BYTES = 32 << 20
 
 _NOT_LABELS = re.compile(r"\..*|~\$.*|(readme|licen[cs]e|eula|classes|notes)(\..*)?", re.IGNORECASE)
 _RAVEN_ENDING = re.compile(r"(\.Table\.\d+)?\.selections$|(\.BirdNET)?\.selection\.table$")
@@ -105,8 +106,10 @@ def _walk(folder: Path) -> Iterable[Path]:
 def _read_json(path: Path) -> Labels:
     """What `events_json` writes. A row's number stands in for its line in messages."""
     rows = []
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise UserError(f"{path} is past the limit of {MAX_JSON_BYTES >> 20} MB for JSON. Use TSV.")
     try:
-        for name, events in json.loads("\n".join(read_lines(path))).items():
+        for name, events in json.loads(read_text(path)).items():
             rows.append([as_text(name)])
             for event in events:
                 times = [str(event["onset"]), str(event["offset"])]

@@ -11,7 +11,7 @@ from aedtk.data.labels.names import has_audio_suffix
 from aedtk.data.labels.rows import RowReader
 from aedtk.data.labels.times import to_seconds
 from aedtk.data.labels.types import Labels
-from aedtk.data.tables import Row, read_lines, split_rows, to_cell
+from aedtk.data.tables import Row, is_comment, read_lines, split_rows, to_cell
 
 SAMPLE_ROWS = 100
 
@@ -35,10 +35,10 @@ def read_table(path: Path, columns: Mapping[str, str], time_unit: float) -> Labe
     if len(sample) == SAMPLE_ROWS:
         later = islice(rows(), SAMPLE_ROWS, None)
         sample += islice((row for row in later if len(row[1]) > 1), SAMPLE_ROWS)
-    if not sample:
+    if all(is_comment(cells) and len(cells) == 1 for _, cells in sample):
         return Labels(events={"": []}, origins={"": (path, 1)})
     layout = header_layout(path, sample[:SAMPLE_ROWS], columns)
-    layout = layout or headerless_layout(path, sample, columns)
+    layout = layout or headerless_layout(path, sample, separator, columns)
     body = dropwhile(lambda row: row[0] < layout.first_line, rows())
     return RowReader(path, layout, separator, time_unit).read(body)
 
@@ -47,7 +47,8 @@ def find_separator(lines: list[str]) -> str:
     """The separator that sets apart the most times, column names and file names."""
     sample = list(islice((x for x in lines if re.search(r"[\t;,|]", x.strip())), SAMPLE_ROWS))
     sample = sample or lines[:SAMPLE_ROWS]
-    if 2 * sum("\t" in line.strip() for line in sample) > len(sample):
+    tabbed = sum("\t" in line.strip() for line in sample)
+    if 2 * tabbed > len(sample) or lines[0].startswith("filename\t"):
         return "\t"
 
     def score(separator: str) -> int:

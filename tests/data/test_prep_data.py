@@ -1,0 +1,213 @@
+"""`aedtk prep-data` and the data directories that it writes or checks."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from typer.testing import CliRunner
+
+from aedtk.cli.main import app
+from aedtk.data.datadir import check_disjoint, read_datadir
+from aedtk.data.events import Event
+from aedtk.data.summary import co_occurrence
+from aedtk.errors import UserError
+
+
+@pytest.fixture(autouse=True)
+def _in_a_work_folder(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+
+def make(files):
+    """A number is that many seconds of audio; a string is a text file."""
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            Path(name).write_text(content, encoding="utf-8")
+        else:
+            soundfile.write(name, np.zeros(round(content * 8000)), 8000)
+
+
+def prep(*arguments):
+    return CliRunner().invoke(app, ["prep-data", *arguments], catch_exceptions=False)
+
+
+def labelled(count):
+    make({f"audio/{n}.wav": 2 for n in range(count)})
+    make({f"audio/{n}.txt": "0\t1\tdog\n" for n in range(count)})
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_label_files_beside_awkwardly_named_audio():
+    make({"audio/día 1/=a.b.flac": 2, "audio/día 1/=a.b.txt": "0.5\t1\t[bold]dog\n"})
+    make({"audio/quiet.wav": 1.5, "audio/quiet.txt": "", "audio/unchecked.wav": 1})
+    result = prep("audio", "data")
+    data = read_datadir(Path("data"))
+    assert data.events == {"día 1/=a.b": [Event(0.5, 1, "[bold]dog")], "quiet": []}
+    assert data.durations == {"día 1/=a.b": 2, "quiet": 1.5}
+    assert "left out 1 of 3 recordings" in result.stderr
+    assert "[bold]dog" in result.stdout
+    prep("audio", "data", "--unmentioned", "empty")
+    assert read_datadir(Path("data")).events["unchecked"] == []
+
+
+def test_a_table_in_the_folder_is_found_and_two_files_with_one_stem_stay_apart():
+    make({"audio/x/a.wav": 1, "audio/y/b.wav": 1, "audio/y/b.flac": 1})
+    make({"audio/tags.csv": "file,labels\na.wav,dog\nb.wav,cat\nb.flac,owl\n"})
+    make({"audio/lengths.csv": "file,duration\na.wav,1.5\n", "audio/story.txt": 'Once "upon" a'})
+    prep("audio", "data")
+    expected = {"x/a": ["dog"], "y/b.flac": ["owl"], "y/b.wav": ["cat"]}
+    assert read_datadir(Path("data")).tags == expected
+    make({"audio/old.csv": "a.wav,cat\n"})
+    with pytest.raises(UserError, match="Choose with --labels"):
+        prep("audio", "data")
+
+
+def test_folders_as_classes_and_an_unlabelled_set():
+    make({"audio/train/dog/a.wav": 1, "audio/test/dog/b.wav": 1, "audio/train/cat/c.wav": 1})
+    prep("audio", "data")
+    data = read_datadir(Path("data"))
+    assert (data.classes, data.tags["test/dog/b"]) == (["cat", "dog"], ["dog"])
+    prep("audio", "data", "--unlabelled")
+    data = read_datadir(Path("data"))
+    assert (data.classes, data.tags, len(data.audio)) == ([], None, 3)
+
+
+def test_renaming_merging_and_dropping():
+    make({"audio/a.wav": 9, "Track.txt": "0\t1\tPup\n1\t2\thound\n2\t3\twind\n3\t4\tx\n"})
+    make({"map.csv": "hound,dog\nx,\nunused,cat\n"})
+    options = ["audio", "data", "--labels", "Track.txt", "--label-map", "map.csv"]
+    prep(*options, "--rename", "pup=dog", "--drop", "wind")
+    assert read_datadir(Path("data")).events == {"a": [Event(0, 1, "dog"), Event(1, 2, "dog")]}
+    with pytest.raises(UserError, match="no class wnid"):
+        prep(*options, "--drop", "wnid")
+
+
+def test_all_problems_at_once_and_skipping_them():
+    make({"audio/a.wav": 2, "audio/b.wav": 2, "audio/text.wav": "hello", "audio/empty.wav": 0})
+    rows = "a.wav,0,1,dog\nb.wav,500,1500,dog\ngone.wav,0,1,dog\ntext.wav\nempty.wav\n"
+    make({"labels.csv": rows})
+    with pytest.raises(UserError) as error:
+        prep("audio", "data", "--labels", "labels.csv")
+    for part in "4 problems", "csv:3: gone.wav", "text.wav can't be", "no samples", "milliseconds":
+        assert part in str(error.value)
+    assert "csv:2: an event ends at 1500 s" in str(error.value)
+    assert not Path("data").exists()
+    result = prep("audio", "data", "--labels", "labels.csv", "--skip-missing", "--skip-broken")
+    assert list(read_datadir(Path("data")).audio) == ["a"]
+    assert "Skipped 1 " in result.stderr
+    assert "Skipped 3 " in result.stderr
+
+
+def test_fixed_folds_hold_out_validation_by_group():
+    labelled(12)
+    rows = [f"{n}.wav 1 {'test' if n < 2 else 'train'}\n" for n in range(12)]
+    make({"folds.txt": "filename fold part\n" + "".join(rows)})
+    make({"groups.csv": "".join(f"{n}.wav,site {n // 2}\n" for n in range(12))})
+    prep("audio", "data", "--fold-table", "folds.txt", "--groups", "groups.csv")
+    train, valid, test = (read_datadir(Path("data/1", p)) for p in ("train", "valid", "test"))
+    assert (len(train.audio), len(valid.audio), list(test.audio)) == (8, 2, ["0", "1"])
+    check_disjoint(train, valid)
+    with pytest.raises(UserError, match="shares recordings"):
+        check_disjoint(read_datadir(Path("data/all")), valid)
+    with pytest.raises(UserError, match="shares groups"):
+        check_disjoint(test.subset(["0"], test.path), test.subset(["1"], test.path))
+
+
+def test_a_moved_work_folder_finds_audio_inside_and_outside_it(tmp_path):
+    labelled(3)
+    make({"../elsewhere/a.wav": 1})
+    prep("audio", "data", "--valid", "0.3")
+    prep("../elsewhere", "data/more")
+    (tmp_path / "deeper").mkdir()
+    moved = (tmp_path / "work").rename(tmp_path / "deeper" / "moved")
+    for name in "all", "eval/train", "more":
+        assert all(path.exists() for path in read_datadir(moved / "data" / name).audio.values())
+
+
+def test_nothing_stale_survives_and_nothing_of_the_users_is_lost():
+    labelled(6)
+    prep("audio", "data", "--folds", "3")
+    make(
+        {
+            "data/1/notes.md": "mine",
+            "data/all/classes.txt": "dog\nmine\n",
+            "t.csv": "0.wav,a\n1.wav,a",
+        }
+    )
+    prep("audio", "data", "--labels", "t.csv", "--valid", "0.5")
+    assert sorted(p.parent.as_posix() for p in Path("data").rglob("wav.scp")) == [
+        "data/all",
+        "data/eval/train",
+        "data/eval/valid",
+    ]
+    assert not list(Path("data").rglob("events.tsv"))
+    assert not Path("data/2").exists()
+    assert Path("data/1/notes.md").read_text() == "mine"
+    assert [p.read_text() for p in Path("data").rglob("*.bak")] == ["dog\nmine\n"]
+
+
+def test_the_users_label_file_in_the_data_directory_is_not_replaced():
+    make({"audio/a.wav": 2, "data/events.tsv": "a.wav\t0\t1\tdog\n"})
+    with pytest.raises(UserError, match="would replace your label file"):
+        prep("audio", "data", "--labels", "data/events.tsv")
+
+
+def test_a_run_cut_off_at_any_rename_is_repaired_by_the_next(monkeypatch):
+    labelled(3)
+    make({"t.csv": "0.wav,a\n1.wav,a\n"})
+    prep("audio", "data", "--valid", "0.3")
+    expected, rename = contents("data"), Path.replace
+    for allowed in range(25):
+        prep("audio", "data", "--labels", "t.csv")
+        budget = iter(range(allowed))
+
+        def failing(source, target, budget=budget):
+            if next(budget, None) is None:
+                raise OSError("cut off")
+            return rename(source, target)
+
+        with monkeypatch.context() as patch, suppress(OSError):
+            patch.setattr(Path, "replace", failing)
+            prep("audio", "data", "--valid", "0.3")
+        for scp in Path("data").rglob("wav.scp"):
+            assert read_datadir(scp.parent).classes  # whole or absent, never a mixture
+        prep("audio", "data", "--valid", "0.3")
+        assert contents("data") == expected
+
+
+def test_a_kaldi_style_directory_written_by_hand():
+    make({"my audio/a.wav": 2, "my audio/b.wav": 3})
+    make({"hand/wav.scp": "a my audio/a.wav\nb  ../my audio/b.wav\n"})
+    make({"hand/events.tsv": "a\t0\t1\tdog\nb.wav\n"})
+    data = read_datadir(Path("hand"))
+    assert (data.durations, data.classes) == ({"a": 2, "b": 3}, ["dog"])
+    assert "2 recordings" in prep("hand").stdout
+    prep("hand", "data", "--valid", "0.5")
+    assert len(read_datadir(Path("data/eval/valid")).audio) == 1
+
+
+def test_a_directory_written_by_hand_gets_the_same_checks():
+    make({"a.wav": 2, "hand/classes.txt": "dog\n"})
+    make({"hand/wav.scp": "a a.wav\nb touch ran |\na a.wav\n"})
+    make({"hand/events.tsv": "a\t0\t1500\tcat\nc\t0\t1\tdog\n"})
+    with pytest.raises(UserError) as error:
+        prep("hand")
+    for part in "scp:2: this is a command", "scp:3: a is on line 1", "tsv:2: c fits no", "list cat":
+        assert part in str(error.value)
+    assert "milliseconds" in str(error.value)
+    assert not Path("ran").exists()
+
+
+def test_co_occurrence_counts_overlapping_events_of_a_class_once():
+    make({"audio/a.wav": 9, "audio/a.txt": "0\t4\tdog\n2\t6\tdog\n5\t8\tcat\n8\t9\towl\n"})
+    prep("audio", "data")
+    alone, together = co_occurrence(read_datadir(Path("data")))
+    assert alone == {"dog": 6, "cat": 3, "owl": 1}
+    assert {pair: s for pair, s in together.items() if s} == {("dog", "cat"): 1, ("cat", "dog"): 1}
