@@ -26,6 +26,9 @@ class Lane(NamedTuple):
     reference: list[tuple[float, float]]
     detected: list[tuple[float, float]]
 
+    def mismatch(self) -> float:
+        return abs(sum(bar[1] for bar in self.reference) - sum(bar[1] for bar in self.detected))
+
 
 class Excerpt(NamedTuple):
     name: str
@@ -58,7 +61,7 @@ def excerpt(
         name,
         start,
         stop,
-        list(lanes.values())[:MOST_LANES],
+        sorted(lanes.values(), key=Lane.mismatch, reverse=True)[:MOST_LANES],
         max(len(lanes) - MOST_LANES, 0),
         info.rate / 2000,
         _data_address("image/jpeg", _spectrogram(samples)),
