@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
-from statistics import fmean, stdev
-from typing import NamedTuple
+from statistics import fmean
 
 from aedtk import __version__
 from aedtk.errors import UserError
@@ -22,7 +21,8 @@ from aedtk.scoring.experiments import (
     read_published,
     read_systems,
 )
-from aedtk.scoring.tables import UNDEFINED, Table, markdown_text, number
+from aedtk.scoring.grid import Cell, Grid, grid_table, spread
+from aedtk.scoring.tables import UNDEFINED, Table, markdown_text
 
 METRICS = {
     "segment.macro_f1": "Segment macro F1",
@@ -40,14 +40,6 @@ METRICS = {
 }
 BY_CLASS = {"segment.macro_f1": "Segment F1", "frame.macro_f1": "Frame F1", "tagging.eer": "EER"}
 BY_FOLD = ["segment.macro_f1", "tagging.accuracy", "tagging.eer"]
-
-
-class Cell(NamedTuple):
-    text: str
-    published: float | None = None
-
-
-Grid = dict[str, dict[str, Cell]]  # by row, then by column
 
 
 def write_results(
@@ -89,13 +81,26 @@ class _Tables:
                 tables += self._by_fold(systems)
             title = "Cross-validation, folds pooled" if fold == POOLED else f"Fold {fold}"
             yield f"## {markdown_text(title)}{suffix}\n"
+            if self._references_differ(systems, fold):
+                yield (
+                    "**These runs were not all scored against the same labels.** Some may be left "
+                    "from another corpus or split: score them again or remove them.\n"
+                )
             yield from (table.markdown() for table in tables if table.rows)
+
+    def _references_differ(self, systems: list[System], fold: str) -> bool:
+        parts = [part for part in self.folds if part.isdecimal()] if fold == POOLED else [fold]
+        return any(
+            len({size for system in systems for size in system.values(part, count)}) > 1
+            for part in parts
+            for count in ("frame.reference", "tagging.reference")
+        )
 
     def _by_system(self, systems: list[System], fold: str) -> Iterator[Table]:
         heads = [system for system in systems if system.name == system.base]
         varied = sorted({system.base for system in systems if system not in heads})
         if len(heads) > 1 or any(head.name not in varied for head in heads):
-            yield _table("By head", "System", {s.name: self._row(s, fold) for s in heads})
+            yield grid_table("By head", "System", {s.name: self._row(s, fold) for s in heads})
         for base in varied:
             family = [system for system in systems if system.base == base]
             groups = defaultdict(list)
@@ -105,7 +110,7 @@ class _Tables:
             means = {n: self._mean_row(n, g, fold) for n, g in groups.items() if len(g) > 1}
             grid = {system.name: self._row(system, fold) for system in family} | means
             note = "A starred row gives the mean and spread between the systems that it matches."
-            yield _table(f"By variant of {base}", "System", grid, note if means else "")
+            yield grid_table(f"By variant of {base}", "System", grid, note if means else "")
 
     def _by_class(self, systems: list[System], fold: str) -> Iterator[Table]:
         for overall, title in BY_CLASS.items():
@@ -115,7 +120,7 @@ class _Tables:
                 label: {system.name: self._cell(system, fold, metric, label) for system in systems}
                 for label in sorted(label for name, label in keys if name == metric and label)
             }
-            yield _table(f"{title} by class", "Class", grid)
+            yield grid_table(f"{title} by class", "Class", grid)
 
     def _by_fold(self, systems: list[System]) -> Iterator[Table]:
         columns = {f"Fold {fold}": fold for fold in self.folds if fold.isdecimal()}
@@ -126,52 +131,36 @@ class _Tables:
                 for s in systems
                 if s.values(POOLED, metric)
             }
-            yield _table(f"{METRICS[metric]} by fold", "System", grid)
+            yield grid_table(f"{METRICS[metric]} by fold", "System", grid)
         for s in systems:
             grid = {
                 tag: {name: self._cell(s, fold, metric, tag) for name, fold in columns.items()}
                 for metric, tag in sorted(s.runs[POOLED][0])
                 if metric == "tagging.eer" and tag
             }
-            yield _table(f"EER of {s.name} by tag and fold", "Tag", grid)
+            yield grid_table(f"EER of {s.name} by tag and fold", "Tag", grid)
 
     def _row(self, system: System, fold: str) -> dict[str, Cell]:
         row = {"Folds": Cell(" ".join(system.pooled_folds))} if fold == POOLED else {}
         row["Runs"] = Cell(str(len(system.runs[fold])))
+        if covered := system.values(fold, "tagging.tags_covered"):
+            row["Tags covered"] = Cell(f"{fmean(covered):.4g}")
         return row | {name: self._cell(system, fold, metric) for metric, name in METRICS.items()}
 
     def _mean_row(self, name: str, systems: list[System], fold: str) -> dict[str, Cell]:
         row = {}
         for metric, title in METRICS.items():
             means = [fmean(values) for s in systems if (values := s.values(fold, metric))]
-            row[title] = Cell(_spread(means), self._published(name, fold, metric, ""))
+            row[title] = Cell(spread(means), self._published(name, fold, metric, ""))
         return row
 
     def _cell(self, system: System, fold: str, metric: str, label: str = "") -> Cell:
         published = self._published(system.name, fold, metric, label)
-        return Cell(_spread(system.values(fold, metric, label)), published)
+        return Cell(spread(system.values(fold, metric, label)), published)
 
     def _published(self, name: str, fold: str, metric: str, label: str) -> float | None:
         figures = self.published[fold, metric, label]
         return next((figure.value for figure in figures if figure.is_about(name)), None)
-
-
-def _table(title: str, corner: str, grid: Grid, note: str = "") -> Table:
-    """Empty columns are left out, and published figures get a marked column beside ours."""
-    columns = {}
-    for name in dict.fromkeys(name for row in grid.values() for name in row):
-        cells = [row.get(name, Cell(UNDEFINED)) for row in grid.values()]
-        columns[name] = [cell.text for cell in cells]
-        columns[f"{name} (published)"] = [number(cell.published) for cell in cells]
-    columns = {name: texts for name, texts in columns.items() if set(texts) != {UNDEFINED}}
-    rows = [list(row) for row in zip(grid, *columns.values(), strict=True)]
-    return Table(title, [corner, *columns], rows, note)
-
-
-def _spread(values: list[float]) -> str:
-    if not values:
-        return UNDEFINED
-    return number(fmean(values)) + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
 
 
 def _provenance(command: str | None, corpus: Path | None) -> Iterator[str]:
@@ -203,4 +192,4 @@ def _published_section(figures: list[Published], systems: list[System]) -> Itera
             metric = METRICS.get(figure.metric, figure.metric)
             grid[f"{figure.system}, {figure.fold}"][metric] = Cell(UNDEFINED, figure.value)
     if grid:
-        yield _table("Systems that were not run here", "System, fold", grid).markdown()
+        yield grid_table("Systems that were not run here", "System, fold", grid).markdown()

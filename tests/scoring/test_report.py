@@ -90,6 +90,11 @@ def test_missing_audio_leaves_the_figures(report, tmp_path):
     assert "The audio could not be read." in page and "Macro F1" in page
 
 
+def test_a_set_without_any_event_gets_a_page(report):
+    events = {"a": [], "b": []}
+    assert "There are none." in report({"events.tsv": events_tsv(events)}, events=events)
+
+
 def test_confusions_count_misses_against_false_alarms():
     # place 0: a is right; 1 and 2: a is taken for b; 3: b is missed; 4: c is a false alarm
     mistakes = Mistakes(list("abc"), 10, np.array([0, 1, 2, 13]), np.array([0, 11, 12, 24]))

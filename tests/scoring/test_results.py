@@ -80,6 +80,14 @@ def test_tagging_folds_are_averaged(aedtk, tmp_path):
     assert table(text, "by tag and fold")["a"] == expected
 
 
+def test_runs_scored_against_other_labels_are_flagged(aedtk, tmp_path):
+    save(tmp_path / "a_linear/1", detector(3, 1))
+    save(tmp_path / "a_chain/1", detector(3, 2))
+    assert "not all scored" not in aedtk("results", tmp_path).stdout
+    save(tmp_path / "old_chain/1", detector(5, 2))
+    assert "not all scored" in aedtk("results", tmp_path).stdout
+
+
 def test_labels_stay_text(aedtk, tmp_path):
     save(tmp_path / "a_linear/eval", detector(1, 1, "<b>|*x*"))
     assert list(table(aedtk("results", tmp_path).stdout, "F1 by class")) == [r"\<b\>\|\*x\*"]

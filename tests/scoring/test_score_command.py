@@ -127,6 +127,12 @@ def test_a_taggers_folder_gives_ranking_from_scores_and_f1_from_tags(score, writ
     assert (tagging["eer"], tagging["accuracy"], tagging["macro_f1"]) == (0, 1, 0.5)
 
 
+def test_a_tagger_that_finds_nothing_scores_zero(score, write):
+    reference = write("ref.tsv", "filename\tevent_labels\nx\tdog\ny\tcat\n")
+    tagging = score(reference, write("hyp.tsv", "filename\tevent_labels\nx\ny\n"))["tagging"]
+    assert (tagging["macro_f1"], tagging["eer"]) == (0, 0.5)
+
+
 def test_events_are_read_as_tags_against_a_tagged_reference(score, write):
     reference = write("ref.tsv", "filename\tevent_labels\nday/a\tDog\nb\t[bold],Dog\nquiet\n")
     assert score(reference, write("hyp.tsv", REFERENCE))["tagging"]["micro_f1"] == 0.8
