@@ -17,7 +17,7 @@ from aedtk.errors import some
 
 Pairs = dict[tuple[str, str], float]
 
-# Counting pairs among more classes than this at one moment would be slow and say nothing.
+# Where more classes than this sound at once, pairs are undercounted so that time stays linear.
 MOST_AT_ONCE = 30
 
 

@@ -88,8 +88,7 @@ def split_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row
 def read_rows(path: Path) -> list[Row]:
     """The rows of a plain table, split at tabs, semicolons, commas or else spaces."""
     lines = read_lines(path)
-    filled = [line for line in lines if line.strip()]
-    separator = next((s for s in "\t;," if 2 * sum(s in x for x in filled) > len(filled)), " ")
+    separator = next((s for s in "\t;," if any(s in line for line in lines)), " ")
     rows = split_rows(path, lines, separator)
     return [(number, [from_cell(cell) for cell in cells]) for number, cells in rows]
 

@@ -84,7 +84,7 @@ def _event_layout(path: Path, rows: list[list[str]], starts: Counter[int], space
         onset += 1  # the first number is a recording's name or a row number
 
     layout = Layout(onset=onset, offset=onset + 1, label=onset + 2, width=max(width, onset + 3))
-    audio = [at for at in range(width) if all_are(at, has_audio_suffix)]
+    audio = [at for at in range(width) if at != onset + 2 and all_are(at, has_audio_suffix)]
     words = [at for at in range(onset) if not all_are(at, lambda c: not c or c.isdecimal())]
     before = audio or words or [at for at in range(onset) if all_are(at, bool)]
     layout.filename = before[0] if before else None

@@ -71,7 +71,7 @@ def _best_id(
 
 
 def _parts(name: str) -> Parts:
-    plain = unicodedata.normalize("NFC", _without_suffix(name)).casefold().replace("\\", "/")
+    plain = unicodedata.normalize("NFKC", _without_suffix(name)).casefold().replace("\\", "/")
     return tuple(part.strip() for part in plain.split("/") if part not in ("", "."))
 
 

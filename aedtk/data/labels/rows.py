@@ -10,9 +10,10 @@ from aedtk.data.labels.classes import clean_label, too_many_classes
 from aedtk.data.labels.header import NO, YES
 from aedtk.data.labels.layout import Layout
 from aedtk.data.labels.times import to_number, to_seconds
-from aedtk.data.labels.types import MAX_CLASSES, UNNAMED, Labels, TagScores
+from aedtk.data.labels.types import MAX_CLASSES, MAX_RECORDINGS, UNNAMED, Labels, TagScores
 from aedtk.data.problems import Problems
 from aedtk.data.tables import Row, from_cell, is_comment
+from aedtk.errors import UserError
 
 _TAG = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?=[,;|]|$)|([^,;|]+)')
 _PYTHON_LIST = re.compile(r"\[('[^']*'(, ?'[^']*')*)?\]")
@@ -56,6 +57,11 @@ class RowReader:
                     if not name and layout.filename is not None:
                         raise RowError("the file name is empty. Fill it in, or delete the row.")
                     self.lines.setdefault(name, line)
+                    if len(self.lines) > MAX_RECORDINGS:
+                        raise UserError(
+                            f"{self.path} is past the limit of {MAX_RECORDINGS:,} recordings. "
+                            "Use a part of it."
+                        )
                     add(name, cells, line)
                 except RowError as error:
                     problems.add(f"{self.path}:{line}: {error}")

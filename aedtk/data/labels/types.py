@@ -9,6 +9,7 @@ TagScores = dict[str, dict[str, float]]
 
 UNNAMED = "unnamed"  # the class of an event whose label is empty
 MAX_CLASSES = 10_000
+MAX_RECORDINGS = 1_000_000  # in one label file
 
 
 @dataclass
