@@ -13,7 +13,10 @@ from aedtk.errors import UserError
 
 SUFFIXES = {".aif", ".aifc", ".aiff", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".w64", ".wav"}
 MAX_SECONDS = 7 * 24 * 3600
+MAX_AMPLITUDE = 1e12  # above this, a spectrum's power overflows to infinity
 BLOCK_SAMPLES = 1 << 17
+# numpy turns integers into floats about twice as fast as libsndfile does.
+INTEGER_TYPES = {"PCM_16": "int16", "PCM_24": "int32", "PCM_32": "int32"}
 
 
 class AudioInfo(NamedTuple):
@@ -60,19 +63,22 @@ def read_blocks(
         if first:
             file.seek(first)
         sizes = (min(BLOCK_SAMPLES, last - at) for at in range(first, last, BLOCK_SAMPLES))
-        blocks = (to_mono(file.read(size, "float32"), str(path)) for size in sizes)
+        dtype = INTEGER_TYPES.get(file.subtype, "float32")
+        blocks = (to_mono(file.read(size, dtype), str(path)) for size in sizes)
         yield from resample(blocks, file.samplerate, rate)
 
 
 def to_mono(samples: np.ndarray, name: str) -> np.ndarray:
-    """The mean over channels of (samples,) or (samples, channels), checked to be finite."""
-    if samples.ndim == 2:
-        # Adding columns is many times faster than mean(axis=1) over so short an axis.
-        first, *others = samples.T
-        samples = sum(others, first) * np.float32(1 / samples.shape[1])
-    if not np.isfinite(samples).all():
+    """Floats or signed integers, (samples,) or (samples, channels), as finite mono float32."""
+    first, *others = np.atleast_2d(samples.T)
+    mono = first.astype(np.float32)
+    for channel in others:  # many times faster than a mean over so short an axis
+        mono += channel.astype(np.float32)
+    full_scale = -np.iinfo(samples.dtype).min if samples.dtype.kind == "i" else 1
+    mono *= 1 / (full_scale * (1 + len(others)))
+    if not np.abs(mono).max(initial=0) < MAX_AMPLITUDE:
         raise UserError(f"{name} has samples that are NaN or infinite. Repair it or leave it out.")
-    return samples
+    return mono
 
 
 def resample(blocks: Iterable[np.ndarray], source: int, target: int) -> Iterator[np.ndarray]:

@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aedtk.cli.options import ConfigFile, Overrides
+
+
+def extract_feats(
+    data_dir: Annotated[Path, typer.Argument(help="A data directory from prep-data.")],
+    feats: Annotated[Path, typer.Argument(help="The HDF5 file to write.")],
+    config: ConfigFile = None,
+    overrides: Overrides = None,
+    nj: Annotated[
+        int | None, typer.Option(min=1, help="Recordings at a time. Without it, one a core.")
+    ] = None,
+) -> None:
+    """Compute each recording's features. Those that are up to date are reused.
+
+    Example: aedtk extract-feats data/all dump/all.h5 --nj 4
+    """
+    from aedtk.config_file import load_config
+    from aedtk.data.datadir import read_datadir
+
+    settings, data = load_config(config, overrides or ()).features, read_datadir(data_dir)
+
+    from aedtk.features.extract import extract_features
+    from aedtk.runtime import keep_freed_memory
+
+    keep_freed_memory()
+    extract_features(data, feats, settings, nj)

@@ -1,0 +1,26 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", help="YAML settings. Without it, the defaults.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Change one setting. Repeatable."),
+]
+Feats = Annotated[
+    list[Path], typer.Option("--feats", help="A file from extract-feats. Repeatable.")
+]
+Gpus = Annotated[
+    int | None,
+    typer.Option("--ngpu", min=0, help="GPUs to use; 0 is the CPU. Without it, one if present."),
+]
+ModelFile = Annotated[Path, typer.Argument(help="A model file, or the folder that holds one.")]
+Ensemble = Annotated[
+    list[Path] | None,
+    typer.Option("--ensemble", help="Another model to average scores with. Repeatable."),
+]

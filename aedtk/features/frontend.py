@@ -1,0 +1,41 @@
+"""What turns a waveform into frames."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from torch import nn
+
+from aedtk.config import Features
+from aedtk.data.audio import read_blocks
+
+
+class FrontEnd(nn.Module, ABC):
+    """Frame t of `width` values describes the audio at t × `hop` seconds."""
+
+    sample_rate: int
+    hop: float
+    width: int
+
+    @abstractmethod
+    def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Blocks of mono samples to blocks of (frames, width), however the samples are cut."""
+
+    def frame_count(self, samples: int) -> int:
+        """The most frames that `stream` gives for so many samples."""
+        return 1 + samples // round(self.hop * self.sample_rate)
+
+    def usable_width(self, recorded_rate: int) -> int:
+        """How many leading values of a frame carry sound, for audio recorded at this rate."""
+        return self.width
+
+    def read(self, path: Path) -> Iterator[np.ndarray]:
+        """An audio file's frames, in bounded memory."""
+        return self.stream(read_blocks(path, self.sample_rate))
+
+
+def build_front_end(settings: Features) -> FrontEnd:
+    from aedtk.features.logmel import LogMel
+
+    return LogMel(settings)

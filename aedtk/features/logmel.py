@@ -1,0 +1,68 @@
+"""Log-mel bands, equal to librosa's: centred Hann windows, power, Slaney's filters."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torchaudio.functional import melscale_fbanks
+
+from aedtk.config import Features
+from aedtk.features.frontend import FrontEnd
+
+FLOOR = 1e-10
+BAND_GROUPS = 4
+
+
+class LogMel(FrontEnd):
+    window: Tensor
+    filters: Tensor
+
+    def __init__(self, settings: Features) -> None:
+        super().__init__()
+        self.sample_rate, self.hop, self.width = settings.sample_rate, settings.hop, settings.bands
+        self.n_fft = settings.n_fft
+        self.hop_samples = round(self.hop * self.sample_rate)
+        window = torch.hann_window(round(settings.window * self.sample_rate))
+        spare = self.n_fft - len(window)
+        window = functional.pad(window, (spare // 2, spare - spare // 2))
+        bins, rate = self.n_fft // 2 + 1, self.sample_rate
+        filters = melscale_fbanks(bins, 0, rate / 2, self.width, rate, "slaney", "slaney")
+        self.register_buffer("window", window, persistent=False)
+        self.register_buffer("filters", filters, persistent=False)  # (bins, bands)
+        # Each filter covers few bins, so a few narrow products do a quarter of the full one's work.
+        self._groups = [_nonzero_rows(group) for group in filters.chunk(BAND_GROUPS, dim=1)]
+
+    def forward(self, samples: Tensor) -> Tensor:
+        """(samples,) to (frames, bands), one frame for every whole window."""
+        spectrum = torch.fft.rfft(samples.unfold(0, self.n_fft, self.hop_samples) * self.window)
+        parts = torch.view_as_real(spectrum).square_().flatten(1)  # re², im², re², im², ...
+        bands = torch.cat([parts[:, rows] @ filters for rows, filters in self._groups], dim=1)
+        return bands.add_(FLOOR).log_()
+
+    def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        pending = np.zeros(self.n_fft // 2, np.float32)
+        for block in _followed_by_silence(blocks, self.n_fft - len(pending)):
+            pending = np.concatenate([pending, block])
+            if len(pending) >= self.n_fft:
+                frames = self(torch.from_numpy(pending)).numpy()
+                pending = pending[len(frames) * self.hop_samples :]
+                yield frames
+
+    def usable_width(self, recorded_rate: int) -> int:
+        centres = self.filters.argmax(0) * self.sample_rate / self.n_fft
+        return max(1, int((centres < recorded_rate / 2).sum()))
+
+
+def _nonzero_rows(filters: Tensor) -> tuple[slice, Tensor]:
+    """The span of interleaved real and imaginary parts that these filters weigh, and the weights."""
+    doubled = filters.repeat_interleave(2, dim=0)
+    used = doubled.any(1).nonzero().flatten().tolist() or [0]
+    rows = slice(used[0], used[-1] + 1)
+    return rows, doubled[rows]
+
+
+def _followed_by_silence(blocks: Iterable[np.ndarray], samples: int) -> Iterator[np.ndarray]:
+    yield from blocks
+    yield np.zeros(samples, np.float32)
