@@ -1,0 +1,57 @@
+"""A trained model and its file, which holds all that decoding needs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from aedtk.config import Config
+from aedtk.features.frontend import FrontEnd, build_front_end
+from aedtk.models.network import Network
+from aedtk.models.tensor_file import load_tensors, save_tensors, under_prefix, with_prefix
+
+STORED_SECTIONS = {"features", "model", "chain", "decode"}
+REMEDY = "Copy it again, or train it again."
+
+
+@dataclass
+class Model:
+    """A class's scores are averaged over its `reach` frames either side, then thresholded."""
+
+    front_end: FrontEnd
+    network: Network
+    thresholds: list[float]
+    reaches: list[int]
+    valid_f1: list[float]
+    fingerprint: str
+
+    @property
+    def frame_seconds(self) -> float:
+        """The time between two output frames."""
+        return self.front_end.hop * self.network.encoder.stride
+
+    def save(self, path: Path) -> None:
+        about = {
+            "config": self.network.config.model_dump(include=STORED_SECTIONS),
+            "classes": self.network.classes,
+            "thresholds": self.thresholds,
+            "reaches": self.reaches,
+            "valid_f1": self.valid_f1,
+            "fingerprint": self.fingerprint,
+        }
+        save_tensors(path, "model", with_prefix("network", self.network.state_dict()), about)
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        """Open a model file, or the one in a system's folder."""
+        path = path / "model.safetensors" if path.is_dir() else path
+        tensors, about = load_tensors(path, "model", REMEDY)
+        config = Config.model_validate(about["config"])
+        network = Network(config, about["classes"]).eval().requires_grad_(False)
+        network.load_state_dict(under_prefix("network", tensors))
+        front_end = build_front_end(config.features)
+        keys = ("thresholds", "reaches", "valid_f1", "fingerprint")
+        return cls(front_end, network, *(about[key] for key in keys))
+
+    @staticmethod
+    def fingerprint_of(path: Path) -> str:
+        """The digest of the data and settings that a model file was trained with."""
+        return load_tensors(path, "model", REMEDY)[1]["fingerprint"]
