@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aedtk.cli.options import Ensemble, Feats, Gpus, ModelFile
+
+
+def decode(
+    model: ModelFile,
+    data_dir: Annotated[Path, typer.Argument(help="The data directory to decode.")],
+    out_dir: Annotated[Path, typer.Argument(help="Receives events.tsv, or a tagger's tags.tsv.")],
+    feats: Feats,
+    frame_scores: Annotated[
+        bool, typer.Option("--frame-scores", help="Also write scores/ID.tsv, for PSDS.")
+    ] = False,
+    ensemble: Ensemble = None,
+    ngpu: Gpus = None,
+) -> None:
+    """Run a model on a data directory's stored features.
+
+    Example: aedtk decode exp/default_chain/1 data/1/test exp/default_chain/1 --feats dump/all.h5
+    """
+    from aedtk.data.datadir import read_datadir
+    from aedtk.decoding.decode import decode_set
+    from aedtk.decoding.detector import load_model
+    from aedtk.runtime import choose_device, keep_freed_memory
+
+    keep_freed_memory()
+    detector = load_model(model, *(ensemble or ()), device=choose_device(ngpu))
+    decode_set(detector, read_datadir(data_dir), feats, out_dir, frame_scores)

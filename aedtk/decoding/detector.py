@@ -1,0 +1,132 @@
+"""The Python API: a model, ready to find events or tags in audio."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from aedtk.data.audio import BLOCK_SAMPLES, audio_info, resample, to_mono
+from aedtk.data.events import Event
+from aedtk.decoding.inference import clip_scores, frame_scores
+from aedtk.decoding.postprocess import active_runs, smooth, to_events
+from aedtk.decoding.windows import Recordings, decoding_geometry
+from aedtk.errors import UserError, some
+from aedtk.models.model import Model
+
+Audio = str | PathLike[str] | np.ndarray
+MOST_CHANNELS = 64
+
+
+def load_model(
+    path: str | PathLike[str],
+    *others: str | PathLike[str],
+    threshold: float | Mapping[str, float] | None = None,
+    min_duration: float = 0.0,
+    merge_gap: float = 0.0,
+    device: str | torch.device = "cpu",
+) -> "Detector":
+    """Open a model file. With several, their scores are averaged.
+
+    `threshold` replaces the tuned thresholds, of all classes or of the named ones. Events of one
+    class at most `merge_gap` seconds apart are joined, then those under `min_duration` dropped.
+    """
+    models = [Model.load(Path(each)) for each in (path, *others)]
+    for other, model in zip(others, models[1:], strict=True):
+        if different := [k for k, v in _layout(model).items() if v != _layout(models[0])[k]]:
+            raise UserError(
+                f"{other} and {path} differ in {some(different)}, so they can't be averaged. "
+                "Train them with the same classes and the same features and model settings."
+            )
+    for model in models:
+        model.network.to(device)
+    return Detector(models, threshold, min_duration, merge_gap)
+
+
+class Detector:
+    """Made by `load_model`. Audio is a path, or samples (frames[, channels]) with their rate."""
+
+    def __init__(
+        self,
+        models: Sequence[Model],
+        threshold: float | Mapping[str, float] | None,
+        min_duration: float,
+        merge_gap: float,
+    ) -> None:
+        self.models, self.min_duration, self.merge_gap = models, min_duration, merge_gap
+        self.front_end, self.frame_seconds = models[0].front_end, models[0].frame_seconds
+        self.classes, self.tagging = models[0].network.classes, models[0].network.tagging
+        self.thresholds = np.mean([model.thresholds for model in models], 0, np.float32)
+        self.reaches = np.median([model.reaches for model in models], 0).astype(int).tolist()
+        if not isinstance(threshold, Mapping):
+            threshold = {} if threshold is None else dict.fromkeys(self.classes, threshold)
+        for name, value in threshold.items():
+            self._set_threshold(name, value)
+
+    def detect(self, audio: Audio, sample_rate: int | None = None) -> list[Event]:
+        """The events, by onset. A tagger's events span the whole recording."""
+        blocks, duration = self._score_audio(audio, sample_rate)
+        return self.events(blocks, duration)
+
+    def scores(self, audio: Audio, sample_rate: int | None = None) -> np.ndarray:
+        """(frames, classes), a row every `frame_seconds`. A tagger gives one row."""
+        return np.concatenate(list(self._score_audio(audio, sample_rate)[0]))
+
+    def score_streams(self, recordings: Recordings) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
+        """Each recording's blocks of final scores, from blocks of the front end's frames."""
+        networks = [model.network for model in self.models]
+        for name, blocks in frame_scores(networks, self.front_end.hop, recordings):
+            if self.tagging:
+                yield name, iter([clip_scores(networks[0], blocks)[None]])
+            else:
+                yield name, smooth(blocks, self.reaches)
+
+    def events(self, blocks: Iterable[np.ndarray], duration: float) -> list[Event]:
+        """The events in one recording's blocks of final scores."""
+        runs = active_runs(blocks, self.thresholds)
+        step = duration if self.tagging else self.frame_seconds
+        return to_events(runs, self.classes, step, duration, self.min_duration, self.merge_gap)
+
+    def _score_audio(self, audio: Audio, rate: int | None) -> tuple[Iterator[np.ndarray], float]:
+        if isinstance(audio, np.ndarray):
+            rate = _check_samples(audio, rate)
+            starts = range(0, len(audio), BLOCK_SAMPLES)
+            mono = (to_mono(audio[at : at + BLOCK_SAMPLES], "The array") for at in starts)
+            frames = self.front_end.stream(resample(mono, rate, self.front_end.sample_rate))
+            duration = len(audio) / rate
+        else:
+            frames, duration = self.front_end.read(Path(audio)), audio_info(Path(audio)).seconds
+        streams = self.score_streams([("", frames)])
+        return (block for _, blocks in streams for block in blocks), duration
+
+    def _set_threshold(self, name: str, value: float) -> None:
+        if name not in self.classes:
+            raise UserError(f"The model has no class {name!r}. It has {some(self.classes, 20)}.")
+        if not 0 <= value <= 1:
+            raise UserError(f"The threshold {value} for {name} must be between 0 and 1.")
+        self.thresholds[self.classes.index(name)] = value
+        for model in self.models:
+            model.network.thresholds[self.classes.index(name)] = value
+
+
+def _layout(model: Model) -> dict[str, object]:
+    network = model.network
+    return {
+        "classes": network.classes,
+        "front end": network.config.features,
+        "task": network.config.model.task,
+        "time resolution or window": decoding_geometry(network, model.front_end.hop),
+    }
+
+
+def _check_samples(samples: np.ndarray, rate: int | None) -> int:
+    if not rate or rate < 0:
+        raise UserError("An array needs its sample rate: detect(samples, sample_rate=44100).")
+    shaped = samples.ndim == 1 or (samples.ndim == 2 and samples.shape[1] <= MOST_CHANNELS)
+    if not samples.size or not shaped or samples.dtype.kind not in "fi":
+        raise UserError(
+            f"Audio must be floats or signed integers, shaped (frames,) or (frames, channels), "
+            f"and not empty. This is {samples.dtype} {samples.shape}; channels first needs `.T`."
+        )
+    return rate
