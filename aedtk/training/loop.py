@@ -1,0 +1,139 @@
+"""The training loop, for every head, task and kind of label."""
+
+import copy
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from aedtk.console import progress
+from aedtk.decoding.tuning import Validation
+from aedtk.errors import UserError
+from aedtk.models.network import Network
+from aedtk.runtime import prefetch
+from aedtk.training.batches import Batch, Batches
+from aedtk.training.checkpoint import Progress
+from aedtk.training.distributed import Group
+from aedtk.training.graph import GraphedStep
+from aedtk.training.objective import Objective
+from aedtk.training.optimizer import build_optimizer, learning_rate
+from aedtk.training.sets import TrainingSets
+
+CHECKPOINT_SECONDS = 20.0
+AVERAGED_SHARE = 0.1  # of all steps: how far back the weight average remembers
+TEACHER_RAMP_SHARE = 0.5
+CURVE_POINTS, CURVE_VALIDATIONS = 20, 4
+
+
+class Trainer:
+    def __init__(self, network: Network, sets: TrainingSets, valid: Validation, group: Group):
+        self.settings, self.valid, self.group = network.config.train, valid, group
+        assert self.settings.epochs != "auto"
+        self.batches = Batches(sets, network.config, network.encoder.stride, group.rank, group.size)
+        self.steps = self.settings.epochs * self.batches.steps_an_epoch
+        network = network.to(group.device)
+        average = copy.deepcopy(network).requires_grad_(False)
+        optimizer = build_optimizer(network, self.settings)
+        self.state = Progress(network, average, optimizer, torch.zeros(2, device=group.device))
+        self.ramp = torch.zeros((), device=group.device)
+        student = nn.parallel.DistributedDataParallel(network) if group.size > 1 else network
+        self.objective = Objective(student, average, self.batches.rows)
+        self._averaged, self._current = _float_tensors(average), _float_tensors(network)
+
+    def run(self, checkpoint: Path, fingerprint: str, log: Callable[[str], None]) -> Progress:
+        """Train to the end, from the checkpoint if it belongs to this fingerprint."""
+        state, on_gpu = self.state, self.group.device.type == "cuda"
+        if state.resume(checkpoint, fingerprint):
+            log(f"Resuming at step {state.step} of {self.steps}")
+        self.group.wait_for_all()
+        take_step = GraphedStep(self._step) if on_gpu and self.group.size == 1 else self._step
+        remaining = range(state.step, self.steps)
+        batches = (self._load(step) for step in remaining)
+        saved_at = time.monotonic()
+        started_at = saved_at - state.seconds
+        state.network.train()
+        for batch in progress(prefetch(batches) if on_gpu else batches, "Training", len(remaining)):
+            self._schedule(state.step)
+            take_step(Batch(*(part.to(self.group.device, non_blocking=True) for part in batch)))
+            state.step += 1
+            state.seconds = time.monotonic() - started_at
+            if self.group.leads and self._ends_a_part(self._curve_points):
+                self._check_finite(checkpoint)
+                log(self._record())
+            if self.group.leads and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                self._check_finite(checkpoint)
+                state.save(checkpoint, fingerprint)
+                saved_at = time.monotonic()
+        return state
+
+    def _load(self, step: int) -> Batch:
+        batch = self.batches[step]
+        return (
+            Batch(*(p.pin_memory() for p in batch)) if self.group.device.type == "cuda" else batch
+        )
+
+    def _schedule(self, step: int) -> None:
+        done = (step + 0.5) / self.steps
+        self.state.optimizer.param_groups[0]["lr"].fill_(learning_rate(self.settings, done))
+        self.ramp.fill_(min(1, done / TEACHER_RAMP_SHARE) ** 2)
+        seed = np.random.SeedSequence([self.settings.seed, step, self.group.rank])
+        on_gpu = self.group.device.type == "cuda"
+        reseed = torch.cuda.manual_seed if on_gpu else torch.default_generator.manual_seed
+        reseed(int(seed.generate_state(1)[0]))
+
+    def _step(self, batch: Batch) -> None:
+        self.state.optimizer.zero_grad()
+        loss = self.objective(batch, self.ramp)
+        loss.backward()
+        self.state.optimizer.step()
+        with torch.no_grad():
+            self.state.losses += torch.stack([loss, torch.ones_like(loss)])
+            weight = min(1, 1 / (AVERAGED_SHARE * self.steps))
+            torch._foreach_lerp_(self._averaged, self._current, weight)
+
+    @property
+    def _curve_points(self) -> int:
+        """Choosing the best epoch takes a validation after each; else they only draw a curve."""
+        best = self.settings.keep == "best"
+        return self.steps // self.batches.steps_an_epoch if best else CURVE_POINTS
+
+    def _ends_a_part(self, parts: int) -> bool:
+        return self.state.step * parts // self.steps > (self.state.step - 1) * parts // self.steps
+
+    def _record(self) -> str:
+        """Add a point to the history, validating if it is due. Returns a line for the log."""
+        state, keep = self.state, self.settings.keep
+        loss, epoch = (
+            float(state.losses[0] / state.losses[1]),
+            state.step / self.batches.steps_an_epoch,
+        )
+        state.losses.zero_()
+        line, figure = f"epoch {epoch:.4g}/{self.settings.epochs}: loss {loss:.4f}", None
+        if keep == "best" or self._ends_a_part(CURVE_VALIDATIONS):
+            network = state.average if keep == "average" else state.network
+            tuned = self.valid.tune(network)
+            state.network.train()
+            if keep != "best" or state.tuned is None or tuned.figure > state.tuned.figure:
+                state.tuned, state.kept = tuned, copy.deepcopy(network.state_dict())
+            figure = tuned.figure
+            line += f", valid {'mAP' if network.tagging else 'macro F1'} {figure:.3f}"
+        point = {"step": state.step, "epoch": epoch, "seconds": round(state.seconds, 2)}
+        state.history.append(point | {"loss": loss, "valid": figure})
+        return f"{line} ({state.seconds:.0f} s)"
+
+    def _check_finite(self, checkpoint: Path) -> None:
+        values = torch.cat([tensor.flatten() for tensor in (self.state.losses, *self._current)])
+        if not values.isfinite().all():
+            kept = f" The last good state is in {checkpoint}." if checkpoint.exists() else ""
+            raise UserError(
+                f"The loss was no longer finite by step {self.state.step}, so training stopped."
+                f"{kept} Lower train.learning_rate, or set train.bfloat16=false."
+            )
+
+
+def _float_tensors(network: Network) -> list[Tensor]:
+    """The weights and batch-norm statistics, which share memory with the network's."""
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]

@@ -1,0 +1,87 @@
+"""The loss of a batch: strong labels, weak labels, and agreement with a mean teacher."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from aedtk.errors import UserError, some
+from aedtk.models.mfom import mfom_loss
+from aedtk.models.network import Network
+from aedtk.runtime import autocast
+from aedtk.training.augment import Mix, distort, mask_bands
+from aedtk.training.batches import Batch
+
+
+class Objective:
+    """`rows` counts a batch's strong, weak and unlabelled rows. `teacher` is the weight average."""
+
+    def __init__(self, student: nn.Module, teacher: Network, rows: list[int]) -> None:
+        self.student, self.teacher, self.config = student, teacher, teacher.config
+        self.device = teacher.mean.device
+        strong, weak, unlabelled = rows
+        # A tagger's one step is the whole clip, so for it a tag is a strong label.
+        self.rows = [strong + weak, 0, unlabelled] if teacher.tagging else rows
+        self.uses_teacher = self.config.mixed.consistency > 0 and sum(map(bool, self.rows)) > 1
+        self.alpha = _per_class(self.config.mfom.alpha, teacher.classes).to(self.device)
+
+    def __call__(self, batch: Batch, ramp: Tensor) -> Tensor:
+        """`ramp`, from 0 to 1, says how far the teacher is trusted yet."""
+        config, (strong, weak, _) = self.config, self.rows
+        log_power = config.features.pretrained is None
+        mix = Mix(self.rows, config.augment.mix, self.device)
+        clean = batch.features[..., : len(self.teacher.mean)]
+        features = distort(clean, config.augment) if log_power else clean
+        features = mix.features(features, log_power) if config.augment.mix else features
+        features = mask_bands(features, config.augment.band_mask, self.teacher.mean)
+        targets = mix.targets(batch.targets).float()
+
+        with autocast(self.device, config.train.bfloat16):
+            logits = self.student(features, targets, self._known(len(features)))
+        loss = logits.new_zeros(())
+        if strong:
+            loss = loss + _masked_mean(
+                self._row_loss(logits, targets)[:strong], batch.mask[:strong]
+            )
+        if weak:
+            tagged = slice(strong, strong + weak)
+            loss = loss + self._row_loss(linear_softmax(logits[tagged]), targets[tagged, 0]).mean()
+        if self.uses_teacher:
+            with torch.no_grad(), autocast(self.device, config.train.bfloat16):
+                taught = self.teacher.eval()(mix.features(clean, log_power)).sigmoid()
+            disagreement = _masked_mean((logits.sigmoid() - taught).square().mean(-1), batch.mask)
+            loss = loss + config.mixed.consistency * ramp * disagreement
+        return loss
+
+    def _known(self, rows: int) -> Tensor | None:
+        """The rows in which a chain is told the true labels. None stands for all."""
+        forcing, strong = self.config.chain.teacher_forcing, self.rows[0]
+        if self.config.model.head != "chain" or (forcing == 1 and strong == rows):
+            return None
+        chosen = torch.rand(rows, device=self.device) < forcing
+        return chosen & (torch.arange(rows, device=self.device) < strong)
+
+    def _row_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """Cross-entropy is a mean over classes and MFoM a sum, as in their papers."""
+        if self.config.train.loss == "bce":
+            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+            return losses.mean(-1)
+        mfom = self.config.mfom
+        return mfom_loss(logits, targets, self.alpha, mfom.beta, mfom.repeats, mfom.through_labels)
+
+
+def linear_softmax(logits: Tensor) -> Tensor:
+    """Clip logits (rows, classes) from frame logits: Σ z² / Σ z, so each frame weighs itself."""
+    z, rest = functional.logsigmoid(logits), functional.logsigmoid(-logits)
+    return (2 * z).logsumexp(1) - (z + rest).logsumexp(1)
+
+
+def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    return (values * mask).sum() / mask.sum()
+
+
+def _per_class(alpha: float | dict[str, float], classes: list[str]) -> Tensor:
+    if not isinstance(alpha, dict):
+        return torch.tensor(alpha)
+    if set(alpha) != set(classes):
+        raise UserError(f"mfom.alpha must be one number, or one for each of {some(classes, 20)}.")
+    return torch.tensor([alpha[name] for name in classes])

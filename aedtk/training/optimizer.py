@@ -1,0 +1,32 @@
+"""The optimiser and its schedule."""
+
+import math
+
+import torch
+from torch import nn
+
+from aedtk.config import Train
+
+WARM_UP_SHARE = 0.1
+
+
+def build_optimizer(network: nn.Module, settings: Train) -> torch.optim.Optimizer:
+    """The learning rate is a tensor, so that a recorded GPU step follows the schedule."""
+    parameters = list(network.parameters())
+    device = parameters[0].device
+    rate = torch.tensor(settings.learning_rate, device=device)
+    if settings.optimizer == "sgd":
+        return torch.optim.SGD(parameters, rate, fused=True)
+    decay = settings.weight_decay if settings.optimizer == "adamw" else 0
+    on_gpu = device.type == "cuda"
+    return torch.optim.AdamW(parameters, rate, weight_decay=decay, fused=True, capturable=on_gpu)
+
+
+def learning_rate(settings: Train, done: float) -> float:
+    """The rate when the share `done` of training is over: up in a line, down in a cosine."""
+    if settings.schedule == "constant":
+        return settings.learning_rate
+    if done < WARM_UP_SHARE:
+        return settings.learning_rate * done / WARM_UP_SHARE
+    fallen = (done - WARM_UP_SHARE) / (1 - WARM_UP_SHARE)
+    return settings.learning_rate * (1 + math.cos(math.pi * fallen)) / 2
