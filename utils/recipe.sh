@@ -82,7 +82,10 @@ check_options() {
   case $backend in
     local)
       [ "$nodes" = 1 ] || die "--nodes $nodes needs --backend slurm."
-      : "${nj:=$(getconf _NPROCESSORS_ONLN | awk '{ print ($1 < 4 ? $1 : 4) }')}"
+      if [ -z "$nj" ]; then
+        nj=$(getconf _NPROCESSORS_ONLN)
+        [ "$nj" -le 4 ] || nj=4 # more would risk running out of memory
+      fi
       ;;
     slurm)
       command -v srun >/dev/null || die "Slurm's srun isn't on PATH. Use --backend local."
