@@ -142,6 +142,7 @@ def test_a_folder_with_a_file_a_recording(tmp_path):
     (tmp_path / "north" / "a.1.csv").write_text("0.5,1.25,dog\n")
     (tmp_path / "b.Table.1.selections.txt").write_text(RAVEN + "\n")
     (tmp_path / "README.txt").write_text("Labelled in May.\n")
+    (tmp_path / "north" / "loop").symlink_to(tmp_path)
     assert read_labels(tmp_path).events == {"b": [], "north/a.1": TWO[:1]}
 
 

@@ -79,6 +79,14 @@ def test_folders_as_classes_and_an_unlabelled_set():
     assert (data.classes, data.tags, len(data.audio)) == ([], None, 3)
 
 
+def test_label_files_in_a_linked_folder_are_found():
+    labelled(2)
+    Path("corpus").mkdir()
+    Path("corpus/site").symlink_to("../audio")
+    prep("corpus", "data")
+    assert read_datadir(Path("data")).events["site/1"] == [Event(0, 1, "dog")]
+
+
 def test_renaming_merging_and_dropping():
     make({"audio/a.wav": 9, "Track.txt": "0\t1\tPup\n1\t2\thound\n2\t3\twind\n3\t4\tx\n"})
     make({"map.csv": "hound,dog\nx,\nunused,cat\n"})

@@ -93,14 +93,16 @@ def recording_name(label_file: Path) -> str:
 
 
 def _walk(folder: Path) -> Iterable[Path]:
-    for parent, folders, names in os.walk(folder):
-        if "wav.scp" in names or "model.safetensors" in names:  # aedtk's own output
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        loops = here != folder and here.parent.resolve().is_relative_to(here.resolve())
+        if loops or "wav.scp" in names or "model.safetensors" in names:  # or is aedtk's output
             folders.clear()
             continue
         folders[:] = [name for name in folders if not name.startswith(".")]
         for name in names:
             if name.lower().endswith(LABEL_SUFFIXES) and not _NOT_LABELS.fullmatch(name):
-                yield Path(parent, name)
+                yield here / name
 
 
 def _read_json(path: Path) -> Labels:
