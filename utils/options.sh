@@ -65,3 +65,16 @@ absolute() {
     *) printf %s "$started_in/${1#./}" ;;
   esac
 }
+
+# Prints a command as a person would type it.
+quoted() {
+  local word gap=""
+  for word in "$@"; do
+    case $word in
+      *\'*) printf '%s%q' "$gap" "$word" ;;
+      "" | *[!A-Za-z0-9_./=:-]*) printf "%s'%s'" "$gap" "$word" ;;
+      *) printf %s "$gap$word" ;;
+    esac
+    gap=" "
+  done
+}

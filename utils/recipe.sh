@@ -42,8 +42,7 @@ EOF
 # (what train and decode both take).
 start_recipe() {
   default_heads=$heads default_folds=$folds
-  invocation=./${0##*/}
-  if [ $# -gt 0 ]; then invocation+=$(printf ' %q' "$@"); fi
+  invocation=$(quoted "./${0##*/}" "$@")
   # shellcheck source=/dev/null
   . "$recipe/cmd.sh"
   parse_options "stage stop_stage corpus workdir config heads folds seed seeds nj ngpu \

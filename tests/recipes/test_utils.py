@@ -213,3 +213,24 @@ def test_slurm_gets_every_job_but_not_the_preparation(toy):
     calls = (toy / "srun.txt").read_text().splitlines()
     assert len(calls) == 4
     assert all(f"|--comment|a b|{sys.executable}|" in call for call in calls)
+
+
+def test_training_on_several_nodes_goes_through_torchrun(toy):
+    (toy / "run.sh").write_text(
+        RUN.replace('python "$recipe/job.py" "{', 'aedtk train --ngpu 4 "{')
+    )
+    mocks = {
+        "srun": 'echo "$@"; while [ "$1" != bash ]; do shift; done; "$1" "$2" echo "${@:4}"',
+        "scontrol": r"printf 'first\nsecond\n'",
+    }
+    for name, body in mocks.items():
+        (toy / name).write_text(f"#!/usr/bin/env bash\n{body}\n")
+        (toy / name).chmod(0o755)
+    names = ("JOB_ID", "STEP_ID", "STEP_NUM_NODES", "STEP_NODELIST", "NODEID")
+    slurm = {f"SLURM_{name}": value for name, value in zip(names, "702x1", strict=True)}
+    options = ["--backend", "slurm", "--nodes", "2", "--heads", "gru", "--folds", "1"]
+    run(toy, *options, PATH=f"{toy}:{os.environ['PATH']}", **slurm).check_returncode()
+    log = (toy / "exp/log/3-train/default_gru/1.log").read_text()
+    assert "--nodes=2 --ntasks=2 --kill-on-bad-exit --gpus-per-node=4" in log
+    assert "torch.distributed.run --nnodes 2 --node-rank 1 --master-addr first" in log
+    assert "--nproc-per-node 4 -m aedtk train --ngpu 4 exp/default_gru/1 --head gru" in log
