@@ -68,7 +68,7 @@ class Model(Section):
     @model_validator(mode="after")
     def _one_value_a_block(self) -> Self:
         for pool in (self.time_pool, self.band_pool):
-            if pool != "auto" and len(pool) != len(self.channels):
+            if self.channels and pool != "auto" and len(pool) != len(self.channels):
                 raise ValueError("channels, time_pool and band_pool need one value a block each")
         return self
 

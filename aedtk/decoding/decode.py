@@ -20,7 +20,8 @@ def decode_set(
     """Write events.tsv, and scores/ if asked; for a tagger, tags.tsv and tag_scores.tsv."""
     if (out / "wav.scp").exists():
         raise UserError(f"{out} is a data directory, whose labels would be lost. Decode elsewhere.")
-    recordings = FeatureStore(feats, detector.models[0].network.config.features).recordings(data)
+    settings = detector.models[0].network.config.features
+    recordings = FeatureStore(feats, settings, detector.front_end.digest).recordings(data)
     streams = detector.score_streams((recording.id, recording.blocks()) for recording in recordings)
     result = out / ("tags.tsv" if detector.tagging else "events.tsv")
     with locked(result):

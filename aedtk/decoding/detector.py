@@ -62,7 +62,7 @@ class Detector:
         if not isinstance(threshold, Mapping):
             threshold = {} if threshold is None else dict.fromkeys(self.classes, threshold)
         for name, value in threshold.items():
-            self._set_threshold(name, value)
+            self.set_threshold(name, value)
 
     def detect(self, audio: Audio, sample_rate: int | None = None) -> list[Event]:
         """The events, by onset. A tagger's events span the whole recording."""
@@ -100,7 +100,8 @@ class Detector:
         streams = self.score_streams([("", frames)])
         return (block for _, blocks in streams for block in blocks), duration
 
-    def _set_threshold(self, name: str, value: float) -> None:
+    def set_threshold(self, name: str, value: float) -> None:
+        """Replace one class's tuned threshold."""
         if name not in self.classes:
             raise UserError(f"The model has no class {name!r}. It has {some(self.classes, 20)}.")
         if not 0 <= value <= 1:
@@ -114,7 +115,7 @@ def _layout(model: Model) -> dict[str, object]:
     network = model.network
     return {
         "classes": network.classes,
-        "front end": network.config.features,
+        "front end": (network.config.features, model.front_end.digest),
         "task": network.config.model.task,
         "time resolution or window": decoding_geometry(network, model.front_end.hop),
     }

@@ -27,7 +27,8 @@ T = TypeVar("T")
 def extract_features(data: DataDir, path: Path, settings: Features, jobs: int | None) -> None:
     """Bring `path` up to date, computing only recordings that are new or have changed."""
     with locked(path):
-        old = _previous_file(path, settings)
+        front_end = build_front_end(settings)
+        old = _previous_file(path, settings, front_end.digest)
         reusable = {
             name
             for name, audio in data.audio.items()
@@ -36,7 +37,6 @@ def extract_features(data: DataDir, path: Path, settings: Features, jobs: int | 
         if old and reusable == set(data.audio):
             say(f"{path} is up to date")
             return
-        front_end = build_front_end(settings)
 
         def frames_of(name: str) -> Iterable[np.ndarray]:
             if old and name in reusable:
@@ -48,11 +48,11 @@ def extract_features(data: DataDir, path: Path, settings: Features, jobs: int | 
     say(f"Wrote {path}: {len(data.audio) - len(reusable)} extracted, {len(reusable)} reused")
 
 
-def _previous_file(path: Path, settings: Features) -> FeatureFile | None:
+def _previous_file(path: Path, settings: Features, digest: str) -> FeatureFile | None:
     if path.exists() and path.suffix not in (".h5", ".hdf5") and not h5py.is_hdf5(path):
         raise UserError(f"{path} exists and is not a feature file. Name another, e.g. feats.h5")
     with suppress(UserError):  # a damaged file is made again
-        if (old := FeatureFile(path)).settings == settings:
+        if (old := FeatureFile(path)).settings == settings and old.digest == digest:
             return old
     return None
 
@@ -78,6 +78,7 @@ def _write(
         file.attrs.update(
             format_version=FORMAT_VERSION, settings=settings.model_dump_json(), hop=front_end.hop
         )
+        file.attrs["digest"] = front_end.digest
         file["ids"] = list(infos)
         entries = file.create_dataset("entries", (len(infos), len(Entry._fields)), "<i8")
         frames = file.create_dataset("frames", (total, front_end.width), "<f4")

@@ -3,12 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from aedtk.config import Features
 from aedtk.data.audio import read_blocks
+
+
+class Checkpoint(NamedTuple):
+    """A pretrained encoder's settings and weights."""
+
+    settings: dict[str, Any]
+    tensors: dict[str, Tensor]
 
 
 class FrontEnd(nn.Module, ABC):
@@ -17,6 +25,8 @@ class FrontEnd(nn.Module, ABC):
     sample_rate: int
     hop: float
     width: int
+    checkpoint: Checkpoint | None = None
+    digest = ""  # of the checkpoint, whose name alone doesn't say that its weights are the same
 
     @abstractmethod
     def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -35,7 +45,11 @@ class FrontEnd(nn.Module, ABC):
         return self.stream(read_blocks(path, self.sample_rate))
 
 
-def build_front_end(settings: Features) -> FrontEnd:
+def build_front_end(settings: Features, stored: Checkpoint | None = None) -> FrontEnd:
+    """`stored` is a model file's copy of the encoder that `settings.pretrained` names."""
+    from aedtk.features.hub import open_pretrained, restore
     from aedtk.features.logmel import LogMel
 
-    return LogMel(settings)
+    if settings.pretrained is None:
+        return LogMel(settings)
+    return restore(stored) if stored else open_pretrained(settings.pretrained)

@@ -46,7 +46,7 @@ class FeatureFile:
                         f"{FORMAT_VERSION}. Upgrade aedtk."
                     )
                 self.settings = Features.model_validate(json.loads(file.attrs["settings"]))
-                self.hop = float(file.attrs["hop"])
+                self.hop, self.digest = float(file.attrs["hop"]), file.attrs.get("digest", "")
                 entries = [Entry(*row) for row in file["entries"][:].tolist()]
                 self.entries = dict(zip(file["ids"].asstr()[:], entries, strict=True))
                 frames = file["frames"]
@@ -96,7 +96,7 @@ class Recording(NamedTuple):
 class FeatureStore:
     """The feature files of a run, checked against the front end that the model expects."""
 
-    def __init__(self, paths: Sequence[Path], expected: Features) -> None:
+    def __init__(self, paths: Sequence[Path], expected: Features, digest: str = "") -> None:
         self.files = [FeatureFile(path) for path in paths]
         for file in self.files:
             wanted = expected.model_dump()
@@ -105,6 +105,8 @@ class FeatureStore:
                 for key, value in file.settings.model_dump().items()
                 if value != wanted[key]
             ]
+            if file.digest != digest and not differences:
+                differences = [f"the weights of {expected.pretrained} have changed"]
             if differences:
                 raise UserError(
                     f"{file.path} was made by another front end than the model's: "

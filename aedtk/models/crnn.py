@@ -21,7 +21,7 @@ class Crnn(nn.Module):
         self.input_norm = nn.BatchNorm1d(settings.bands) if settings.input_norm else nn.Identity()
 
         channels = [1, *settings.channels]
-        pools = zip(settings.time_pool, settings.band_pool, strict=True)
+        pools = zip(settings.time_pool, settings.band_pool, strict=False)
         self.cnn = nn.Sequential()
         for inputs, outputs, pool in zip(channels, channels[1:], pools, strict=False):
             # The activation is monotonic, so it can follow the pooling and have less to do.
@@ -32,7 +32,11 @@ class Crnn(nn.Module):
         self.gru = Gru(channels[-1] * bands, settings.gru_units, settings.bidirectional)
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.gru.states(self._convolve(self.input_norm(features.mT).mT[:, None]))
+        normed = self.input_norm(features.transpose(1, 2)).transpose(1, 2)
+        if not self.cnn:  # as for a pretrained encoder's embeddings: frames are only averaged
+            pooled = nn.functional.avg_pool2d(normed[:, None], (self.stride, 1))
+            return self.gru.states(pooled[:, 0])
+        return self.gru.states(self._convolve(normed[:, None]))
 
     def _convolve(self, x: Tensor) -> Tensor:
         if self.training or x.is_cuda or torch.onnx.is_in_onnx_export():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aedtk.config import Config
-from aedtk.features.frontend import FrontEnd, build_front_end
+from aedtk.features.frontend import Checkpoint, FrontEnd, build_front_end
 from aedtk.models.network import Network
 from aedtk.models.tensor_file import load_tensors, save_tensors, under_prefix, with_prefix
 
@@ -37,7 +37,11 @@ class Model:
             "valid_f1": self.valid_f1,
             "fingerprint": self.fingerprint,
         }
-        save_tensors(path, "model", with_prefix("network", self.network.state_dict()), about)
+        tensors = with_prefix("network", self.network.state_dict())
+        if checkpoint := self.front_end.checkpoint:
+            about["front_end"] = checkpoint.settings
+            tensors |= with_prefix("front_end", checkpoint.tensors)
+        save_tensors(path, "model", tensors, about)
 
     @classmethod
     def load(cls, path: Path) -> "Model":
@@ -47,7 +51,8 @@ class Model:
         config = Config.model_validate(about["config"])
         network = Network(config, about["classes"]).eval().requires_grad_(False)
         network.load_state_dict(under_prefix("network", tensors))
-        front_end = build_front_end(config.features)
+        stored = Checkpoint(about.get("front_end", {}), under_prefix("front_end", tensors))
+        front_end = build_front_end(config.features, stored)
         keys = ("thresholds", "reaches", "valid_f1", "fingerprint")
         return cls(front_end, network, *(about[key] for key in keys))
 

@@ -27,6 +27,9 @@ def resolve(config: Config, sets: TrainingSets, front_end: FrontEnd) -> Config:
     model, train = config.model, config.train
     if model.task == "auto":
         model.task = "detection" if sets.strong.recordings else "tagging"
+    blocks = len(model.channels)
+    if config.features.pretrained or not blocks:  # an embedding has no axis to convolve along
+        model.channels, model.band_pool = [], []
     if model.bands == "auto":
         pool = math.prod(model.band_pool)
         model.bands = min(front_end.width, math.ceil(_usable_width(sets, front_end) / pool) * pool)
@@ -39,7 +42,7 @@ def resolve(config: Config, sets: TrainingSets, front_end: FrontEnd) -> Config:
         shortest = min(sets.event_seconds(0.25, if_unknown=math.inf))
         frame = min(COARSEST_FRAME, shortest / FRAMES_AN_EVENT)
         halvings = math.floor(math.log2(max(1, frame / sets.hop)) + 1e-6)
-        model.time_pool = [1 + (block < halvings) for block in range(len(model.channels))]
+        model.time_pool = [1 + (block < halvings) for block in range(blocks or halvings)]
     frame = sets.hop * math.prod(model.time_pool)
     if model.window == "auto":
         model.window = _window(sets, frame, model.task == "tagging")

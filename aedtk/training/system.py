@@ -38,8 +38,8 @@ class Training:
         group: Group,
     ) -> None:
         classes = _check_sets(train, valid)
-        store = FeatureStore(feats, config.features)
         self.group, self.front_end = group, build_front_end(config.features)
+        store = FeatureStore(feats, config.features, self.front_end.digest)
         self.sets = TrainingSets(train, store, classes)
         self.valid_set = LabelledSet().add(valid, store, classes)
         self.valid = Validation(
@@ -60,6 +60,11 @@ class Training:
         folder, source = SystemFolder(path), Model.load(init) if init else None
         if init and init.resolve() in (path.resolve(), folder.model.resolve()):
             raise UserError(f"--init {init} is the model that would be replaced. Train elsewhere.")
+        if source and source.front_end.digest != self.front_end.digest:
+            raise UserError(
+                f"{init} was trained on other pretrained weights. "
+                "Set features.pretrained to the ones it used, or train without --init."
+            )
         given = config
         if init and source:
             config = inherit_settings(config, source.network, self.sets.classes, init)
