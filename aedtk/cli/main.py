@@ -21,6 +21,8 @@ COMMANDS: list[str] = [
     "score",
     "results",
     "report",
+    "detect",
+    "export",
     "new_recipe",
 ]
 

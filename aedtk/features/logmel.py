@@ -37,7 +37,11 @@ class LogMel(FrontEnd):
     def forward(self, samples: Tensor) -> Tensor:
         """(samples,) to (frames, bands), one frame for every whole window."""
         spectrum = torch.fft.rfft(samples.unfold(0, self.n_fft, self.hop_samples) * self.window)
-        parts = torch.view_as_real(spectrum).square_().flatten(1)  # re², im², re², im², ...
+        return self.from_spectrum(torch.view_as_real(spectrum).flatten(1))
+
+    def from_spectrum(self, parts: Tensor) -> Tensor:
+        """(frames, re, im, re, im, ...) to (frames, bands). It overwrites `parts`."""
+        parts = parts.mul_(parts)
         bands = torch.cat([parts[:, rows] @ filters for rows, filters in self._groups], dim=1)
         return bands.add_(FLOOR).log_()
 

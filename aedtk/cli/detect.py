@@ -1,0 +1,88 @@
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aedtk.cli.options import Ensemble, Gpus, ModelFile
+from aedtk.errors import UserError, some
+
+
+class Format(StrEnum):
+    tsv = "tsv"
+    audacity = "audacity"
+    raven = "raven"
+    json = "json"
+
+
+def detect(
+    model: ModelFile,
+    audio: Annotated[
+        list[Path], typer.Argument(metavar="AUDIO_OR_DIR...", help="Audio files, or folders.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option(help="A file; for audacity and raven, a folder. Without it, stdout."),
+    ] = None,
+    format: Annotated[
+        Format | None,
+        typer.Option(case_sensitive=False, help="Without it, tsv, or json for a .json output."),
+    ] = None,
+    threshold: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VALUE|CLASS=VALUE", help="Replace tuned thresholds. Repeatable."),
+    ] = None,
+    min_duration: Annotated[
+        float, typer.Option(min=0, help="Drop events shorter than this, in seconds.")
+    ] = 0,
+    merge_gap: Annotated[
+        float, typer.Option(min=0, help="Join a class's events at most this many seconds apart.")
+    ] = 0,
+    ensemble: Ensemble = None,
+    nj: Annotated[
+        int | None, typer.Option(min=1, help="Files read at a time. Without it, one a core.")
+    ] = None,
+    ngpu: Gpus = None,
+) -> None:
+    """Find events in audio files. An interrupted run with --output resumes.
+
+    Example: aedtk detect exp/default_chain/eval recordings --format audacity --output found
+    """
+    from aedtk.decoding.destination import Destination, find_recordings
+
+    by_class = dict(map(_class_and_value, threshold or ()))
+    destination = Destination(find_recordings(audio), output, format)
+    # Reading runs beside the network, so PyTorch's idle threads must sleep, not spin on a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+    from aedtk.decoding.batch import detect_files
+    from aedtk.decoding.detector import load_model
+    from aedtk.runtime import choose_device, keep_freed_memory
+
+    keep_freed_memory()
+    detector = load_model(
+        model,
+        *(ensemble or ()),
+        threshold=by_class.pop("", None),
+        min_duration=min_duration,
+        merge_gap=merge_gap,
+        device=choose_device(ngpu),
+    )
+    for name, value in by_class.items():
+        detector.set_threshold(name, value)
+    if broken := detect_files(detector, destination, nj):
+        raise UserError(
+            f"{len(broken)} of {len(destination.audio)} files could not be read and were left "
+            f"out: {some(map(str, broken))}."
+        )
+
+
+def _class_and_value(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    try:
+        return name.strip(), float(value)
+    except ValueError:
+        raise UserError(
+            f"--threshold {text}: write VALUE or CLASS=VALUE, such as 0.5 or dog=0.7."
+        ) from None
