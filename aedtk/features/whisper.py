@@ -1,4 +1,7 @@
-"""The encoder of Whisper (Radford et al., 2022). It runs on the audio's length, not on 30 s."""
+"""The encoder of Whisper (Radford et al., 2022). It runs on the audio's length, not on 30 s.
+
+Only the first half of its layers is used: the later ones tell sounds other than speech apart less.
+"""
 
 import math
 
@@ -32,10 +35,13 @@ class Whisper(Pretrained):
     epsilon = 1e-5
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        super().__init__(checkpoint)
-        settings = checkpoint.settings
+        settings, tensors = checkpoint
+        layers = math.ceil(settings["encoder_layers"] / 2)
+        used = ("conv", "embed_positions", *(f"layers.{number}." for number in range(layers)))
+        kept = {name: tensor for name, tensor in tensors.items() if name.startswith(used)}
+        super().__init__(Checkpoint(settings, kept))
         self.width, self.positions = settings["d_model"], settings["max_source_positions"]
-        self.layers, self.heads = settings["encoder_layers"], settings["encoder_attention_heads"]
+        self.layers, self.heads = layers, settings["encoder_attention_heads"]
         bands = settings["num_mel_bins"]
         self.log_mel = LogMel(
             Features(sample_rate=self.sample_rate, window=0.025, hop=0.01, n_fft=400, bands=bands)
@@ -48,4 +54,4 @@ class Whisper(Pretrained):
         for name, stride in (("conv1", 1), ("conv2", 2)):
             x = functional.gelu(functional.conv1d(x, *self.affine(name), stride, padding=1))
         tokens = x.T + self.weights["embed_positions.weight"][: x.shape[1]]
-        return self.norm("layer_norm", self.transform(tokens))
+        return functional.layer_norm(self.transform(tokens), (self.width,))
