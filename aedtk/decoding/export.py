@@ -52,7 +52,7 @@ def export_onnx(source: Path, path: Path) -> None:
 
 
 def _trace(module: nn.Module, samples: int) -> onnx.ModelProto:
-    """The tracing exporter leaves the GRU's length free, which the torch.export one does not."""
+    """The tracing exporter, with the waveform as the graph's only input."""
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # about sizes that are constant on purpose
         torch.onnx.export(
@@ -64,9 +64,12 @@ def _trace(module: nn.Module, samples: int) -> onnx.ModelProto:
             dynamic_axes={"waveform": {0: "samples"}, "scores": {0: "frames"}},
             opset_version=OPSET,
             do_constant_folding=False,
+            keep_initializers_as_inputs=True,  # or equal weights become aliases that don't load
             dynamo=False,
         )
-    return onnx.load_from_string(buffer.getvalue())
+    exported = onnx.load_from_string(buffer.getvalue())
+    del exported.graph.input[1:]
+    return exported
 
 
 class WholeRecording(nn.Module):
