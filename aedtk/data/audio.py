@@ -14,6 +14,7 @@ from aedtk.errors import UserError
 SUFFIXES = {".aif", ".aifc", ".aiff", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".w64", ".wav"}
 MAX_SECONDS = 7 * 24 * 3600
 MAX_AMPLITUDE = 1e12  # above this, a spectrum's power overflows to infinity
+HEADER_ERROR = 0.05  # of a file's length, which for some MP3s is only an estimate
 BLOCK_SAMPLES = 1 << 17
 # numpy turns integers into floats about twice as fast as libsndfile does.
 INTEGER_TYPES = {"PCM_16": "int16", "PCM_24": "int32", "PCM_32": "int32"}
@@ -62,10 +63,7 @@ def read_blocks(
         last = file.frames if stop is None else min(round(stop * file.samplerate), file.frames)
         if first:
             file.seek(first)
-        sizes = (min(BLOCK_SAMPLES, last - at) for at in range(first, last, BLOCK_SAMPLES))
-        dtype = INTEGER_TYPES.get(file.subtype, "float32")
-        blocks = (to_mono(file.read(size, dtype), str(path)) for size in sizes)
-        yield from resample(blocks, file.samplerate, rate)
+        yield from resample(_mono_blocks(file, first, last), file.samplerate, rate)
 
 
 def to_mono(samples: np.ndarray, name: str) -> np.ndarray:
@@ -91,12 +89,30 @@ def resample(blocks: Iterable[np.ndarray], source: int, target: int) -> Iterator
     yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
+def _mono_blocks(file: soundfile.SoundFile, first: int, last: int) -> Iterator[np.ndarray]:
+    dtype = INTEGER_TYPES.get(file.subtype, "float32")
+    while first < last and len(block := file.read(min(BLOCK_SAMPLES, last - first), dtype)):
+        first += len(block)
+        yield to_mono(block, file.name)
+    if last - first > HEADER_ERROR * file.frames:
+        raise UserError(
+            f"{file.name} ends after {first / file.samplerate:.1f} s, but its header says "
+            f"{file.frames / file.samplerate:.1f} s. Copy or export it again, or leave it out."
+        )
+
+
+class _Stream(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        """If it is, soundfile seeks after each read, and an MP3 drops out at every seek."""
+        return False
+
+
 @contextmanager
 def _open(path: Path) -> Iterator[soundfile.SoundFile]:
     if not path.is_file():
         raise UserError(f"{path}: no such audio file. Check the path.")
     try:
-        with soundfile.SoundFile(path) as file:
+        with _Stream(path) as file:
             if not file.frames:
                 raise UserError(f"{path} holds no samples. Replace it or leave it out.")
             if file.frames > MAX_SECONDS * file.samplerate:
