@@ -49,12 +49,21 @@ def extract_features(data: DataDir, path: Path, settings: Features, jobs: int | 
 
 
 def _previous_file(path: Path, settings: Features, digest: str) -> FeatureFile | None:
-    if path.exists() and path.suffix not in (".h5", ".hdf5") and not h5py.is_hdf5(path):
+    if path.exists() and _is_foreign(path):
         raise UserError(f"{path} exists and is not a feature file. Name another, e.g. feats.h5")
     with suppress(UserError):  # a damaged file is made again
         if (old := FeatureFile(path)).settings == settings and old.digest == digest:
             return old
     return None
+
+
+def _is_foreign(path: Path) -> bool:
+    """Whether this is some other file. One with HDF5's suffix that won't open is a damaged one."""
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return "format_version" not in file.attrs
+    except (OSError, KeyError, RuntimeError):
+        return path.suffix not in (".h5", ".hdf5") and not h5py.is_hdf5(path)
 
 
 def _write(
@@ -74,7 +83,8 @@ def _write(
         total += front_end.frame_count(-(-info.samples * front_end.sample_rate // info.rate))
 
     # Python does the writing, so that a full disk is an OSError and not a failure inside HDF5.
-    with path.open("w+b") as raw, h5py.File(raw, "w") as file:
+    # From version 1.10 on, HDF5's own structures have checksums.
+    with path.open("w+b") as raw, h5py.File(raw, "w", libver="v110") as file:
         file.attrs.update(
             format_version=FORMAT_VERSION, settings=settings.model_dump_json(), hop=front_end.hop
         )

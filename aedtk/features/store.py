@@ -5,6 +5,7 @@ where each lies. Readers map the array, so they touch only the slices that they 
 """
 
 import json
+import math
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -25,7 +26,7 @@ class Entry(NamedTuple):
     """One recording's rows in the array, and the audio file that they came from."""
 
     start: int
-    count: int
+    rows: int
     checksum: int
     rate: int
     samples: int
@@ -60,13 +61,19 @@ class FeatureFile:
     def frames(self, recording: str) -> np.ndarray:
         """A recording's (frames, width), as a read-only view."""
         entry = self.entries[recording]
-        return self._frames[entry.start : entry.start + entry.count]
+        return self._frames[entry.start : entry.start + entry.rows]
 
     def is_intact(self, recording: str) -> bool:
-        return zlib.crc32(self.frames(recording).data) == self.entries[recording].checksum
+        """Whether the frames have their checksum, and last about as long as their entry says."""
+        entry = self.entries[recording]
+        samples = entry.rows * self.hop * entry.rate
+        plausible = math.isclose(samples, entry.samples, rel_tol=0.1, abs_tol=abs(entry.rate))
+        return plausible and zlib.crc32(self.frames(recording).data) == entry.checksum
 
     def is_current(self, recording: str, audio: Path) -> bool:
         """Whether these frames came from the audio file as it is now."""
+        if not audio.exists():
+            return False
         entry, stat = self.entries[recording], audio.stat()
         return (entry.size, entry.modified_ns) == (stat.st_size, stat.st_mtime_ns)
 
