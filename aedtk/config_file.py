@@ -61,7 +61,8 @@ def _parse(text: bytes | str, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UserError(
-            f"{source}{line}: {error.problem}. Write 'key: value' lines, indented with spaces."
+            f"{source}{line}: {error.problem}. Write 'key: value' lines, indented with plain "
+            "spaces, not tabs or no-break spaces."
         ) from None
     except yaml.YAMLError:
         raise UserError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
@@ -76,12 +77,16 @@ def _explain(error: ValidationError) -> str:
             text = f"unknown key{_suggestion(key)}"
         elif problem["type"] == "model_type":
             text = "expected indented 'key: value' lines under it"
+        elif problem["input"] is None:
+            text = "has no value; give it one, or remove it for the default"
         elif problem["type"] == "value_error":
             text = problem["msg"].removeprefix("Value error, ")
         else:
             text = problem["msg"].replace("Input", repr(problem["input"]), 1)
         problems.setdefault(key, []).append(text)
-    return "; ".join(f"{key}: {', or '.join(texts)}" for key, texts in problems.items())
+    return "; ".join(
+        f"{key}: {', or '.join(dict.fromkeys(texts))}" for key, texts in problems.items()
+    )
 
 
 def _suggestion(key: str) -> str:

@@ -57,7 +57,7 @@ class Detector:
         self.models, self.min_duration, self.merge_gap = models, min_duration, merge_gap
         self.front_end, self.frame_seconds = models[0].front_end, models[0].frame_seconds
         self.classes, self.tagging = models[0].network.classes, models[0].network.tagging
-        self.thresholds = np.mean([model.thresholds for model in models], 0, np.float32)
+        self.thresholds = np.array([model.thresholds for model in models], np.float32).mean(0)
         self.reaches = np.median([model.reaches for model in models], 0).astype(int).tolist()
         if not isinstance(threshold, Mapping):
             threshold = {} if threshold is None else dict.fromkeys(self.classes, threshold)

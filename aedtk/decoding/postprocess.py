@@ -42,7 +42,8 @@ def smooth(blocks: Iterable[np.ndarray], reaches: list[int]) -> Iterator[np.ndar
 
 def active_runs(blocks: Iterable[np.ndarray], thresholds: np.ndarray) -> list[tuple[int, ...]]:
     """(class, first frame, end frame, peak score) for each run above the threshold in a block."""
-    runs, start = [], 0
+    runs: list[tuple[int, ...]] = []
+    start = 0
     for block in blocks:
         # A silent frame after each class ends its last run, so all classes make one sequence.
         scores = np.zeros((block.shape[1], len(block) + 1), np.float32)

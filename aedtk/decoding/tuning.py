@@ -113,7 +113,7 @@ class Validation:
         joined = np.concatenate(scores)
 
         curves = np.zeros((len(network.classes), len(shares), len(THRESHOLDS)))
-        for label in np.flatnonzero(truth.any(0)):
+        for label in np.flatnonzero(truth.any(0)).tolist():
             column, wanted = joined[:, label].copy(), truth[:, label].copy()
             for at, share in enumerate(shares):
                 smoothed = moving_average(column, self._reach(network, label, share), first, end)

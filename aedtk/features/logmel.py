@@ -60,7 +60,7 @@ class LogMel(FrontEnd):
 
 
 def _nonzero_rows(filters: Tensor) -> tuple[slice, Tensor]:
-    """The span of interleaved real and imaginary parts that these filters weigh, and the weights."""
+    """The span of interleaved real and imaginary parts that the filters weigh, and the weights."""
     doubled = filters.repeat_interleave(2, dim=0)
     used = doubled.any(1).nonzero().flatten().tolist() or [0]
     rows = slice(used[0], used[-1] + 1)

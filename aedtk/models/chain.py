@@ -21,6 +21,9 @@ from aedtk.models.head import Decide
 class ChainHead(nn.Module):
     """With `conditioned` off, y_<i stays zero: the paper's `gru` ablation."""
 
+    to_chain: Tensor
+    to_classes: Tensor
+
     def __init__(self, width: int, order: list[int], settings: Chain, conditioned: bool) -> None:
         super().__init__()
         self.order, self.settings, self.conditioned = order, settings, conditioned

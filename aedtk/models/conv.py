@@ -21,7 +21,7 @@ class ConvBlock(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)  # the norm has the bias
         self.norm = nn.BatchNorm2d(outputs)
         self.pool = pool
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor) -> Tensor:
         if x.shape[1] == 1 and not (x.requires_grad or torch.onnx.is_in_onnx_export()):
@@ -53,7 +53,7 @@ class ConvBlock(nn.Module):
         with torch.autocast(patches.device.type, enabled=False):
             # Many short products: a GPU gives one long, thin product a single core.
             pieces = patches.unflatten(2, (math.gcd(patches.shape[2], 256), -1)).transpose(1, 2)
-            products = sum((piece @ piece.mT).sum(0) for piece in pieces) / count
+            products = torch.stack([(piece @ piece.mT).sum(0) for piece in pieces]).sum(0) / count
             patch_mean = products[9, :9]
             covariance = products[:9, :9] - patch_mean.outer(patch_mean)
             kernels = self.conv.weight.flatten(1)

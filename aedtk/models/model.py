@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from aedtk.config import Config
+from aedtk.errors import UserError, some
 from aedtk.features.frontend import Checkpoint, FrontEnd, build_front_end
 from aedtk.models.network import Network
 from aedtk.models.tensor_file import load_tensors, save_tensors, under_prefix, with_prefix
@@ -48,7 +51,13 @@ class Model:
         """Open a model file, or the one in a system's folder."""
         path = path / "model.safetensors" if path.is_dir() else path
         tensors, about = load_tensors(path, "model", REMEDY)
-        config = Config.model_validate(about["config"])
+        try:
+            config = Config.model_validate(about["config"])
+        except ValidationError as error:
+            unknown = some(".".join(map(str, problem["loc"][:2])) for problem in error.errors())
+            raise UserError(
+                f"{path} has settings that this aedtk doesn't know: {unknown}. Upgrade aedtk."
+            ) from None
         network = Network(config, about["classes"]).eval().requires_grad_(False)
         network.load_state_dict(under_prefix("network", tensors))
         stored = Checkpoint(about.get("front_end", {}), under_prefix("front_end", tensors))

@@ -75,7 +75,7 @@ class Batches:
             targets[:, spans["label"]] = True
             return frames[rows % len(frames)], targets, np.ones(steps, bool)
         # Past the end of a recording the crop repeats, which keeps batch norm's statistics true.
-        real = max(1, np.count_nonzero(rows[self.stride // 2 :: self.stride] < len(frames)))
+        real = max(1, int((rows[self.stride // 2 :: self.stride] < len(frames)).sum()))
         rows = np.resize(rows[: real * self.stride].clip(max=len(frames) - 1), self.length)
         step = self.sets.hop * self.stride * crop.speed
         roll = event_roll(spans, crop.start * self.sets.hop, step, real, classes)
@@ -113,7 +113,7 @@ class Cropper:
         if self.config.train.crops == "fixed":
             places = (divmod(step * count + row, len(self.chunks)) for row in range(count))
             chunks = [self.chunks[self._shuffled(epoch)[at]] for epoch, at in places]
-            return [Crop(*chunk, speed) for chunk, speed in zip(chunks, speeds, strict=True)]
+            return [Crop(at, start, v) for (at, start), v in zip(chunks, speeds, strict=True)]
 
         anywhere = rng.integers(self.ends[-1], size=count)
         recordings = np.searchsorted(self.ends, anywhere, "right")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from aedtk.config import Chain, Config, Finetune
+from aedtk.config import Chain, Config, Finetune, Mfom
 from aedtk.console import say
 from aedtk.data.datadir import DataDir, check_disjoint
 from aedtk.decoding.tuning import Validation
@@ -69,7 +69,9 @@ class Training:
         if init and source:
             config = inherit_settings(config, source.network, self.sets.classes, init)
         config = resolve(config, self.sets, self.front_end)
-        config.finetune = Finetune()
+        config.finetune = Finetune()  # sections without an effect must not cause retraining
+        if config.train.loss != "mfom":
+            config.mfom = Mfom()
         if config.model.head == "linear":
             config.chain = Chain()
         else:
