@@ -48,9 +48,11 @@ class Progress:
             return False
         self.network.load_state_dict(under_prefix("network", tensors))
         self.average.load_state_dict(under_prefix("average", tensors))
-        optimizer = self.optimizer.state_dict()
+        optimizer, weights = self.optimizer.state_dict(), list(self.network.parameters())
         for name, tensor in under_prefix("optimizer", tensors).items():
             index, key = name.split(".")
+            if tensor.ndim:  # a fused optimiser walks memory, so moments need their weight's layout
+                tensor = torch.empty_like(weights[int(index)]).copy_(tensor)
             optimizer["state"].setdefault(int(index), {})[key] = tensor
         self.optimizer.load_state_dict(optimizer)
         self.losses.copy_(tensors["losses"])
