@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ class SystemFolder:
         try:
             return Model.fingerprint_of(self.model)
         except UserError:
-            return "unreadable"
+            return f"unreadable_{zlib.crc32(self.model.read_bytes()):08x}"
 
     def move_aside(self, fingerprint: str) -> None:
         """Keep a model of other data or settings, with its results, under previous/."""
@@ -50,7 +51,11 @@ class SystemFolder:
 
     def finish(self, model: Model, history: list[dict[str, Any]]) -> None:
         """The model comes last, because it marks the system as finished."""
-        write_text(self.path / "config.yaml", config_yaml(model.network.config))
+        config, text = self.path / "config.yaml", config_yaml(model.network.config)
+        if config.exists() and config.read_bytes() != text.encode():  # it may be the user's own
+            kept = config.with_name(f"config.{zlib.crc32(config.read_bytes()):08x}.yaml")
+            self.log(f"The earlier {config} is kept as {config.replace(kept).name}")
+        write_text(config, text)
         write_text(self.path / "history.json", json.dumps(history, indent=1) + "\n")
         model.save(self.model)
         self.log(f"Wrote {self.model}")
