@@ -1,3 +1,4 @@
+import gc
 import os
 from enum import StrEnum
 from pathlib import Path
@@ -55,11 +56,14 @@ def detect(
     destination = Destination(find_recordings(audio), output, format)
     # Reading runs beside the network, so PyTorch's idle threads must sleep, not spin on a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    gc.disable()  # searching PyTorch's modules for garbage takes a quarter of the start-up
 
     from aedtk.decoding.batch import detect_files
     from aedtk.decoding.detector import load_model
     from aedtk.runtime import choose_device, keep_freed_memory
 
+    gc.freeze()
+    gc.enable()
     keep_freed_memory()
     detector = load_model(
         model,

@@ -50,8 +50,8 @@ def read_ahead(
     """The files in order, each begun in a thread. Short ones are finished there too."""
     threads = torch.get_num_threads()
     jobs = jobs or threads
-    # The readers share the cores, and this thread keeps its own count for the network.
-    share = max(1, threads // max(1, min(jobs, len(paths))))
+    # This thread keeps its count for the network. Only an encoder has work enough to divide.
+    share = max(1, threads // max(1, min(jobs, len(paths)))) if front_end.checkpoint else 1
     pool = ThreadPoolExecutor(jobs, initializer=torch.set_num_threads, initargs=(share,))
 
     def readings() -> Iterator[Reading]:
