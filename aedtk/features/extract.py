@@ -85,11 +85,11 @@ def _write(
     # Python does the writing, so that a full disk is an OSError and not a failure inside HDF5.
     # From version 1.10 on, HDF5's own structures have checksums.
     with path.open("w+b") as raw, h5py.File(raw, "w", libver="v110") as file:
-        file.attrs.update(
-            format_version=FORMAT_VERSION, settings=settings.model_dump_json(), hop=front_end.hop
-        )
-        file.attrs["digest"] = front_end.digest
-        file["ids"] = list(infos)
+        file.attrs.update(format_version=FORMAT_VERSION, hop=front_end.hop)
+        # Texts have fixed lengths: damage to the heap of variable ones can make HDF5 loop for ever.
+        file.attrs["settings"] = np.bytes_(settings.model_dump_json().encode())
+        file.attrs["digest"] = np.bytes_(front_end.digest)
+        file["ids"] = np.array([name.encode() for name in infos])
         entries = file.create_dataset("entries", (len(infos), len(Entry._fields)), "<i8")
         frames = file.create_dataset("frames", (total, front_end.width), "<f4")
         entries[-1], frames[-1] = 0, 0  # the first write places a dataset in the file

@@ -47,9 +47,10 @@ class FeatureFile:
                         f"{FORMAT_VERSION}. Upgrade aedtk."
                     )
                 self.settings = Features.model_validate(json.loads(file.attrs["settings"]))
-                self.hop, self.digest = float(file.attrs["hop"]), file.attrs.get("digest", "")
+                self.hop = float(file.attrs["hop"])
+                self.digest = np.bytes_(file.attrs.get("digest", "")).decode()
                 entries = [Entry(*row) for row in file["entries"][:].tolist()]
-                self.entries = dict(zip(file["ids"].asstr()[:], entries, strict=True))
+                self.entries = dict(zip(file["ids"].asstr("utf-8")[:], entries, strict=True))
                 frames = file["frames"]
                 mapped = np.memmap(path, "<f4", "r", frames.id.get_offset(), frames.shape)
         except PermissionError:
