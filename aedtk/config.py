@@ -19,7 +19,7 @@ Auto = Literal["auto"]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Optimizer = Literal["adamw", "adam", "sgd"]
+Optimizer = Literal["muon", "adamw", "adam", "sgd"]
 Order = Literal["higher_f1", "lower_f1", "higher_freq", "lower_freq", "random"]
 
 
@@ -55,6 +55,7 @@ class Model(Section):
     head: Literal["linear", "gru", "chain"] = "chain"
     window: Auto | Positive = "auto"
     bands: Auto | PositiveInt = "auto"
+    background: Share = 0.6
     input_norm: bool = False
     channels: list[PositiveInt] = [16, 32, 64, 64]
     time_pool: Auto | list[PositiveInt] = "auto"
@@ -88,9 +89,9 @@ class Train(Section):
     batch_size: Auto | PositiveInt = "auto"
     crops: Literal["random", "fixed"] = "random"
     balance: Share = 0.5
-    optimizer: Optimizer = "adamw"
-    learning_rate: Positive = 0.004
-    weight_decay: NonNegative = 0.05
+    optimizer: Optimizer = "muon"
+    learning_rate: Positive = 0.003
+    weight_decay: NonNegative = 0.3
     schedule: Literal["one_cycle", "constant"] = "one_cycle"
     keep: Literal["average", "last", "best"] = "average"
     loss: Literal["bce", "mfom"] = "bce"
@@ -101,7 +102,7 @@ class Finetune(Section):
     """Replaces the same keys of `train` under `aedtk train --finetune`."""
 
     epochs: Auto | PositiveInt = 10
-    optimizer: Optimizer = "adamw"
+    optimizer: Optimizer = "muon"
     learning_rate: Positive = 0.0005
 
 
@@ -122,12 +123,12 @@ class Mixed(Section):
 
 
 class Augment(Section):
-    stretch: Annotated[float, Field(ge=0, le=1)] = 0.15
-    band_shift: NonNegative = 2.0
-    gain_db: NonNegative = 10.0
-    filter_db: NonNegative = 6.0
+    stretch: Annotated[float, Field(ge=0, le=1)] = 0.3
+    band_shift: NonNegative = 1.5
+    contrast: Share = 0.3
+    gain_db: NonNegative = 6.0
+    filter_db: NonNegative = 5.0
     mix: Share = 0.5
-    band_mask: Share = 0.15
 
 
 class Decode(Section):

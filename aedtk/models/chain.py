@@ -21,7 +21,6 @@ from aedtk.models.head import Decide
 class ChainHead(nn.Module):
     """With `conditioned` off, y_<i stays zero: the paper's `gru` ablation."""
 
-    to_chain: Tensor
     to_classes: Tensor
 
     def __init__(self, width: int, order: list[int], settings: Chain, conditioned: bool) -> None:
@@ -31,7 +30,6 @@ class ChainHead(nn.Module):
         self.out = nn.Linear(settings.units, 1)
         # Not in the paper: a direct path from r to each class, which makes `linear` a special case.
         self.shortcut = nn.Linear(width, len(order)) if settings.shortcut else None
-        self.register_buffer("to_chain", torch.tensor(order), persistent=False)
         self.register_buffer("to_classes", torch.tensor(order).argsort(), persistent=False)
 
     def logits(self, latent: Tensor, truth: Tensor | None, known: Tensor | None) -> Tensor:
@@ -52,15 +50,13 @@ class ChainHead(nn.Module):
         return logits if self.shortcut is None else logits + self.shortcut(latent)
 
     def _steps(self, latent: Tensor, truth: Tensor) -> Tensor:
-        from_latent, from_labels = self._project(latent)
-        if self.conditioned:
-            y = truth[:, self.to_chain].T[..., None].to(from_latent.dtype)  # (L, frames, 1)
-            # Step i sees y_1 … y_{i−1}: a running sum that starts one class late.
-            each = y[:-1] * from_labels[:-1, None]
-            inputs = torch.cat([from_latent[None], each]).cumsum(0, dtype=from_latent.dtype)
-        else:
-            inputs = from_latent.expand(len(self.order), -1, -1)
-        states = gru.scan(inputs[:, None], self.cell.weight_hh[None], self.cell.bias_hh[None])
+        inputs, from_labels = self._project(latent)
+        each_step, cell = [inputs], self.cell
+        for step, label in enumerate(self.order[:-1]):  # y_i joins the input after step i
+            if self.conditioned:
+                inputs = torch.addmm(inputs, truth[:, label, None], from_labels[step])
+            each_step.append(inputs)
+        states = gru.scan(torch.stack(each_step)[:, None], cell.weight_hh[None], cell.bias_hh[None])
         return self.out(states[:, 0])[..., 0].T[:, self.to_classes]
 
     def scores(self, latent: Tensor, decide: Decide) -> Tensor:
@@ -79,14 +75,14 @@ class ChainHead(nn.Module):
             scores.append(z)
             if self.conditioned:
                 y = decide(label, z) if self.settings.feedback == "decision" else z
-                inputs = torch.addcmul(inputs, y[:, None].to(inputs.dtype), from_labels[step])
+                inputs = torch.addmm(inputs, y[:, None].to(inputs.dtype), from_labels[step])
         return torch.stack(scores, 1)[:, self.to_classes]
 
     def _feedback(self, scores: Tensor) -> Tensor:
         return (scores > 0.5).float() if self.settings.feedback == "decision" else scores
 
-    def _project(self, latent: Tensor) -> tuple[Tensor, Tensor]:
+    def _project(self, latent: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         """The gates' input from r, the same at every step, and what each y_i = 1 adds to it."""
         weight, width = self.cell.weight_ih, latent.shape[1]
         from_latent = linear(latent, weight[:, :width], self.cell.bias_ih)
-        return from_latent, weight[:, width:].T.to(from_latent.dtype)
+        return from_latent, weight[:, width:].T.to(from_latent.dtype).contiguous().split(1)

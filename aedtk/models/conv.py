@@ -4,6 +4,7 @@ Every path here is the same function as `max_pool(batch_norm(conv(x)))`.
 """
 
 import math
+from functools import reduce
 from typing import Any
 
 import torch
@@ -93,7 +94,7 @@ class _PooledProduct(torch.autograd.Function):
         ctx.tile = pools if patches.is_cuda else max(1, CACHE_VALUES // (places * weight.shape[1]))
         pooled = patches.new_empty(pools, weight.shape[1])
         for tile, out in zip(patches.split(ctx.tile, 2), pooled.split(ctx.tile), strict=True):
-            torch.amax(tile.mT @ weight, 0, out=out)
+            out.copy_(reduce(torch.maximum, tile.mT @ weight))
         ctx.save_for_backward(patches, weight)
         return pooled
 
@@ -103,7 +104,7 @@ class _PooledProduct(torch.autograd.Function):
         total = torch.zeros_like(weight, dtype=torch.promote_types(weight.dtype, torch.float32))
         for tile, tile_grad in zip(patches.split(ctx.tile, 2), grad.split(ctx.tile), strict=True):
             values = tile.mT @ weight
-            winners = values.eq_(values.amax(0))
-            winners *= tile_grad / winners.sum(0)  # ties share the gradient
+            winners = values.eq_(reduce(torch.maximum, values))
+            winners *= tile_grad / reduce(torch.add, winners)  # ties share the gradient
             total += (tile @ winners).sum(0)
         return None, total.to(weight.dtype)

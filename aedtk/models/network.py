@@ -9,6 +9,8 @@ from aedtk.models.crnn import Crnn
 from aedtk.models.head import Decide, LinearHead
 
 ENCODERS = {"crnn": Crnn}
+# Taking out part of each band's recent level makes a sound look alike over any background.
+BACKGROUND_SECONDS = 2.0
 
 
 class Network(nn.Module):
@@ -36,7 +38,11 @@ class Network(nn.Module):
 
     def encode(self, features: Tensor) -> Tensor:
         """(batch, frames, bands) to r (batch, steps, D). A tagger has one step a window."""
-        latent = self.encoder((features[..., : len(self.mean)] - self.mean) * self.scale)
+        features = (features[..., : len(self.mean)] - self.mean) * self.scale
+        if share := self.config.model.background:
+            reach = round(BACKGROUND_SECONDS / 2 / self.config.features.hop)
+            features = features - share * _running_mean(features, reach)
+        latent = self.encoder(features)
         if not self.tagging:
             return latent
         if self.config.model.pooling == "last":
@@ -63,6 +69,16 @@ class Network(nn.Module):
     def scores(self, latent: Tensor, decide: Decide | None = None) -> Tensor:
         """r (frames, D) to scores (frames, classes), for decoding."""
         return self.head.scores(latent, decide or (lambda label, z: z > self.thresholds[label]))
+
+
+def _running_mean(features: Tensor, reach: int) -> Tensor:
+    """Each band's mean over `reach` frames either side, as far as the window goes."""
+
+    def total(values: Tensor) -> Tensor:
+        sums = nn.functional.pad(values, (0, 0, reach + 1, reach)).cumsum(1)
+        return sums[:, 2 * reach + 1 :] - sums[:, : -2 * reach - 1]
+
+    return total(features) / total(torch.ones_like(features[:1, :, :1]))
 
 
 def _build_head(config: Config, width: int, classes: list[str]) -> LinearHead | ChainHead:

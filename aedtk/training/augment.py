@@ -9,32 +9,26 @@ from torch.nn import functional
 from aedtk.config import Augment
 
 NEPERS_A_DECIBEL = math.log(10) / 10
-FILTER_KNOTS = 5
+FILTER_KNOTS = 8
+FULLY_AUDIBLE = 1 / 3  # the share of a mix from which a sound keeps its whole label
 
 
 def distort(features: Tensor, settings: Augment) -> Tensor:
-    """The same sounds at another pitch, level and timbre."""
+    """The same sounds at another pitch, dynamic range, level and timbre."""
     rows, _, bands = features.shape
     band = torch.arange(bands, device=features.device)
     if settings.band_shift:
         source = (band + settings.band_shift * _uniform(features, rows, 1, 1)).clamp(0, bands - 1)
         features = features @ (1 - (band[:, None] - source).abs()).clamp(min=0)
+    if settings.contrast:
+        mean = features.mean(1, keepdim=True)
+        features = mean.lerp(features, (settings.contrast * _uniform(features, rows, 1, 1)).exp())
     if settings.gain_db or settings.filter_db:
         knots = settings.filter_db * _uniform(features, rows, 1, FILTER_KNOTS)
         curve = functional.interpolate(knots, bands, mode="linear", align_corners=True)
         gain = settings.gain_db * _uniform(features, rows, 1, 1)
         features = features + NEPERS_A_DECIBEL * (curve + gain)
     return features
-
-
-def mask_bands(features: Tensor, share: float, fill: Tensor) -> Tensor:
-    """Replace a run of up to `share` of the bands with `fill`."""
-    if not share:
-        return features
-    rows, _, bands = features.shape
-    centre, width = torch.rand(2, rows, 1, 1, device=features.device) * bands
-    band = torch.arange(bands, device=features.device)
-    return torch.where((band - centre).abs() < share * width / 2, fill, features)
 
 
 class Mix:
@@ -52,8 +46,16 @@ class Mix:
         both = torch.logaddexp(features, other) if log_power else (features + other) / 2
         return torch.where(self.mixed[:, None, None], both, features)
 
-    def targets(self, targets: Tensor) -> Tensor:
-        return targets | targets[self.partner]
+    def targets(self, targets: Tensor, features: Tensor, log_power: bool) -> Tensor:
+        """The union of both rows' labels, faded where one row drowns the other out."""
+        if not log_power:
+            return targets.maximum(targets[self.partner])
+        share = (features - features[self.partner]).sigmoid().mean(2)  # (rows, frames)
+        own, other = (
+            (part.unflatten(1, (targets.shape[1], -1)).mean(2, True) / FULLY_AUDIBLE).clamp(max=1)
+            for part in (share, 1 - share)
+        )
+        return (targets * own).maximum(targets[self.partner] * other)
 
 
 def _uniform(like: Tensor, *shape: int) -> Tensor:

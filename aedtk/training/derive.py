@@ -16,9 +16,9 @@ FRAMES_AN_EVENT = 3
 FRAMES_A_WINDOW = 50
 WINDOW_LIMITS = (2.0, 10.0)
 WINDOWS_DECODED_TOGETHER = 8
-SECONDS_A_BATCH = 64
+SECONDS_A_BATCH = 128
 # The audio that training sees grows much more slowly than the corpus: a small one is repeated.
-HOURS_SEEN_OF_ONE_HOUR, GROWTH = 60.0, 0.4
+HOURS_SEEN_OF_ONE_HOUR, GROWTH = 90.0, 0.4
 
 
 def resolve(config: Config, sets: TrainingSets, front_end: FrontEnd) -> Config:
@@ -30,6 +30,8 @@ def resolve(config: Config, sets: TrainingSets, front_end: FrontEnd) -> Config:
     blocks = len(model.channels)
     if config.features.pretrained or not blocks:  # an embedding has no axis to convolve along
         model.channels, model.band_pool = [], []
+    if config.features.pretrained:
+        model.background = 0
     if model.bands == "auto":
         pool = math.prod(model.band_pool)
         model.bands = min(front_end.width, math.ceil(_usable_width(sets, front_end) / pool) * pool)

@@ -71,9 +71,9 @@ class Trainer:
 
     def _load(self, step: int) -> Batch:
         batch = self.batches[step]
-        return (
-            Batch(*(p.pin_memory() for p in batch)) if self.group.device.type == "cuda" else batch
-        )
+        if self.group.device.type == "cuda":
+            return Batch(*(part.pin_memory() for part in batch))
+        return batch
 
     def _schedule(self, step: int) -> None:
         done = (step + 0.5) / self.steps
@@ -106,10 +106,8 @@ class Trainer:
     def _record(self) -> str:
         """Add a point to the history, validating if it is due. Returns a line for the log."""
         state, keep = self.state, self.settings.keep
-        loss, epoch = (
-            float(state.losses[0] / state.losses[1]),
-            state.step / self.batches.steps_an_epoch,
-        )
+        loss = float(state.losses[0] / state.losses[1])
+        epoch = state.step / self.batches.steps_an_epoch
         state.losses.zero_()
         line, figure = f"epoch {epoch:.4g}/{self.settings.epochs}: loss {loss:.4f}", None
         if keep == "best" or self._ends_a_part(CURVE_VALIDATIONS):

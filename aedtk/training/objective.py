@@ -8,7 +8,7 @@ from aedtk.errors import UserError, some
 from aedtk.models.mfom import mfom_loss
 from aedtk.models.network import Network
 from aedtk.runtime import autocast
-from aedtk.training.augment import Mix, distort, mask_bands
+from aedtk.training.augment import Mix, distort
 from aedtk.training.batches import Batch
 
 
@@ -31,20 +31,21 @@ class Objective:
         mix = Mix(self.rows, config.augment.mix, self.device)
         clean = batch.features[..., : len(self.teacher.mean)]
         features = distort(clean, config.augment) if log_power else clean
-        features = mix.features(features, log_power) if config.augment.mix else features
-        features = mask_bands(features, config.augment.band_mask, self.teacher.mean)
-        targets = mix.targets(batch.targets).float()
+        targets = batch.targets.float()
+        if config.augment.mix:
+            targets = mix.targets(targets, features, log_power)
+            features = mix.features(features, log_power)
 
         with autocast(self.device, config.train.bfloat16):
             logits = self.student(features, targets, self._known(len(features)))
         loss = logits.new_zeros(())
         if strong:
-            loss = loss + _masked_mean(
-                self._row_loss(logits, targets)[:strong], batch.mask[:strong]
-            )
+            losses = self._row_loss(logits[:strong], targets[:strong])
+            loss = loss + _masked_mean(losses, batch.mask[:strong])
         if weak:
             tagged = slice(strong, strong + weak)
-            loss = loss + self._row_loss(linear_softmax(logits[tagged]), targets[tagged, 0]).mean()
+            tags = targets[tagged].amax(1)
+            loss = loss + self._row_loss(linear_softmax(logits[tagged]), tags).mean()
         if self.uses_teacher:
             with torch.no_grad(), autocast(self.device, config.train.bfloat16):
                 taught = self.teacher.eval()(mix.features(clean, log_power)).sigmoid()
@@ -66,7 +67,8 @@ class Objective:
             losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
             return losses.mean(-1)
         mfom = self.config.mfom
-        return mfom_loss(logits, targets, self.alpha, mfom.beta, mfom.repeats, mfom.through_labels)
+        labels = targets.round()  # mixing fades labels, and rivals need ones and zeros
+        return mfom_loss(logits, labels, self.alpha, mfom.beta, mfom.repeats, mfom.through_labels)
 
 
 def linear_softmax(logits: Tensor) -> Tensor:

@@ -123,6 +123,8 @@ class Training:
             if not inherit_weights(network, source.network, init):
                 notes.append(f"{init} has other classes or another head: only its encoder is used.")
         else:
+            if config.train.loss == "mfom":  # ψ is the same with ones and zeros swapped
+                notes.append("MFoM only sharpens what a model already knows: give one with --init.")
             mean, scale = normalisation(self.sets, self.front_end)
             network.mean.copy_(mean[: len(network.mean)])
             network.scale.copy_(scale[: len(network.mean)])

@@ -10,6 +10,7 @@ model:
   head: linear
   window: 0.96  # 96 frames
   bands: 64
+  background: 0
   input_norm: true
   channels: [32, 32, 64, 64]
   time_pool: [2, 2, 1, 1]
@@ -36,7 +37,7 @@ mfom:
   beta: 0
   repeats: 1  # the authors' published system has 3
   through_labels: true
-augment: {stretch: 0, band_shift: 0, gain_db: 0, filter_db: 0, mix: 0, band_mask: 0}
+augment: {stretch: 0, band_shift: 0, contrast: 0, gain_db: 0, filter_db: 0, mix: 0}
 decode:
   tuning: frame_f1
   clip_score: mean

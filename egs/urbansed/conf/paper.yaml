@@ -9,6 +9,7 @@ features:
 model:
   window: 5.12  # 512 frames
   bands: 64
+  background: 0
   channels: [64, 64, 64]
   time_pool: [1, 1, 1]
   band_pool: [4, 4, 4]
@@ -29,7 +30,7 @@ train:
   learning_rate: 0.001
   schedule: constant
   keep: best
-augment: {stretch: 0, band_shift: 0, gain_db: 0, filter_db: 0, mix: 0, band_mask: 0}
+augment: {stretch: 0, band_shift: 0, contrast: 0, gain_db: 0, filter_db: 0, mix: 0}
 decode:
   tuning: frame_f1
   bfloat16: true
