@@ -25,7 +25,8 @@ class ConvBlock(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.shape[1] == 1 and not (x.requires_grad or torch.onnx.is_in_onnx_export()):
+        pools_one_channel = x.shape[1] == 1 and self.pool != (1, 1)
+        if pools_one_channel and not (x.requires_grad or torch.onnx.is_in_onnx_export()):
             return self._from_patches(x[:, 0])
         x = x.contiguous(memory_format=torch.channels_last)
         if self.training:
