@@ -1,0 +1,116 @@
+"""Each fast path is the same function as stock PyTorch, in value and in gradient."""
+
+import copy
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from aedtk.models import conv
+from aedtk.models.conv import ConvBlock
+from aedtk.models.gru import Gru
+
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+INTERPRETED = """
+import torch
+from aedtk.models import gru, gru_triton
+
+gru._loops = lambda states: (gru_triton.forward_loop, gru_triton.backward_loop)
+torch.manual_seed(0)
+for units, batch, both in [(5, 19, True), (32, 2, False)]:
+    layer, x = gru.Gru(4, units, both), torch.randn(batch, 4, 4, requires_grad=True)
+    outputs = layer.states(x), layer(x)[0]
+    weights = torch.randn_like(outputs[0])
+    grads = [torch.autograd.grad(y, [x, *layer.parameters()], weights) for y in outputs]
+    torch.testing.assert_close(*outputs)
+    torch.testing.assert_close(*grads, atol=1e-4, rtol=1e-4)
+"""
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def assert_same_function(ours, stock, our_inputs, stock_inputs, **tolerance):
+    assert_close(ours, stock, **tolerance)
+    weights = torch.randn_like(stock)
+    assert_close(
+        torch.autograd.grad(ours, our_inputs, weights),
+        torch.autograd.grad(stock, stock_inputs, weights),
+        **tolerance,
+    )
+
+
+@pytest.mark.parametrize("bidirectional", [False, True])
+@pytest.mark.parametrize(("batch", "steps"), [(1, 1), (3, 40)])
+def test_the_gru_equals_torchs(bidirectional, batch, steps):
+    layer = Gru(7, 5, bidirectional).double()
+    x = torch.randn(batch, steps, 7, dtype=torch.float64, requires_grad=True)
+    inputs = [x, *layer.parameters()]
+    assert_same_function(layer.states(x), nn.GRU.forward(layer, x)[0], inputs, inputs)
+
+
+def test_the_gru_does_not_drift_in_bfloat16():
+    layer, x = Gru(16, 8, True), torch.randn(2, 512, 16)
+    with torch.autocast("cpu", torch.bfloat16):
+        states = layer.states(x)
+    assert_close(states, layer(x)[0], atol=0.02, rtol=0)
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
+def test_the_triton_kernels_equal_torchs_gru_in_the_interpreter():
+    environment = os.environ | {"TRITON_INTERPRET": "1", "OMP_NUM_THREADS": "1"}
+    command = [sys.executable, "-c", INTERPRETED]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+@NEEDS_GPU
+@pytest.mark.parametrize("units", [5, 62, 64, 124])
+def test_the_gru_equals_torchs_on_a_gpu(units):
+    stock = Gru(7, units, True)
+    layer, x = copy.deepcopy(stock).cuda(), torch.randn(19, 30, 7)
+    outputs = layer.states(x.cuda()).cpu(), stock(x)[0]
+    assert_close(*outputs, atol=5e-3, rtol=0)  # the kernels multiply in TF32
+    weights = torch.randn_like(outputs[0])
+    for output in outputs:
+        output.backward(weights)
+    for ours, theirs in zip(layer.parameters(), stock.parameters(), strict=True):
+        assert (ours.grad.cpu() - theirs.grad).norm() < 0.01 * theirs.grad.norm()
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("pool", [(1, 1), (1, 4), (2, 2)])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_block_equals_conv_norm_relu_pool(monkeypatch, channels, pool, training, device):
+    monkeypatch.setattr(conv, "CACHE_VALUES", 500)  # several tiles, the last one short
+    block = ConvBlock(channels, 6, pool).to(device, torch.float64).train(training)
+    with torch.no_grad():
+        for tensor in (block.norm.weight, block.norm.bias, block.norm.running_mean):
+            tensor.normal_()  # a negative scale turns the largest value into the smallest
+        block.norm.running_var.uniform_(0.5, 2)
+    layers = *copy.deepcopy((block.conv, block.norm)), nn.ReLU(), nn.MaxPool2d(pool)
+    stock = nn.Sequential(*layers).train(training)
+    x = 1 + 2 * torch.randn(3, channels, 10, 12, dtype=torch.float64, device=device)
+    x[0, :, 3:] = -1  # digital silence makes ties in the pools
+    assert_same_function(block(x).relu(), stock(x), [*block.parameters()], [*stock.parameters()])
+    assert_close(block.norm.running_mean, stock[1].running_mean)
+    assert_close(block.norm.running_var, stock[1].running_var)
+
+
+def test_the_first_block_learns_the_same_in_bfloat16():
+    block, x = ConvBlock(1, 16, (1, 4)), torch.randn(4, 1, 64, 32)
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = block(x).float()
+    exact = block(x)
+    assert_close(rounded, exact, atol=0.1, rtol=0)
+    weights = torch.randn_like(exact)
+    ours, wanted = (torch.autograd.grad(y, block.conv.weight, weights)[0] for y in (rounded, exact))
+    assert (ours - wanted).norm() < 0.15 * wanted.norm()

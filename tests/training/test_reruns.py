@@ -1,0 +1,143 @@
+"""What running `aedtk train` again does to a system's folder."""
+
+import os
+import shutil
+
+import pytest
+import torch
+
+from aedtk import UserError
+from aedtk.models.tensor_file import load_tensors
+from aedtk.training import loop
+from aedtk.training.objective import Objective
+
+
+def model_in(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+def at_step(monkeypatch, step, change):
+    """Checkpoint after every step, and pass the loss of this one through `change`."""
+    original, steps = Objective.__call__, iter(range(1, 10**6))
+
+    def objective(*arguments):
+        return change(original(*arguments)) if next(steps) == step else original(*arguments)
+
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", -1)
+    monkeypatch.setattr(Objective, "__call__", objective)
+
+
+def interrupt(toy, folder, step, *settings, **keywords):
+    def power_cut(_):
+        raise UserError("power cut")
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(UserError, match="power cut"):
+        at_step(patch, step, power_cut)
+        toy.train(folder, *settings, **keywords)
+
+
+def test_only_what_training_depends_on_makes_it_train_again(own_toy, tmp_path):
+    def trains(*settings):
+        return "Training" in own_toy.train(tmp_path / "exp", "train.epochs=1", *settings)
+
+    def replace_audio(name):
+        shutil.copy(own_toy.root / "audio" / "clip55.wav", own_toy.root / "audio" / f"{name}.wav")
+
+    def change_labels(name):
+        path = own_toy.data(name) / "events.tsv"
+        path.write_text(path.read_text().replace("\tlow", "\thigh", 1))
+
+    assert trains() and not trains()
+    assert not trains("chain.units=3", "finetune.epochs=3", "mfom.repeats=3")
+    replace_audio("clip50")
+    change_labels("test")
+    os.utime(own_toy.root / "audio" / "clip00.wav", (0, 0))
+    own_toy.extract()
+    assert not trains()
+
+    replace_audio("clip00")
+    with pytest.raises(UserError, match="Run aedtk extract-feats"):
+        trains()
+    own_toy.extract()
+    assert trains()
+    for name in ("train", "valid"):
+        change_labels(name)
+        assert trains()
+    assert trains("train.seed=7")
+
+
+def test_a_finished_system_is_moved_aside_with_its_results(toy, tmp_path, contents):
+    toy.train(tmp_path)
+    toy.decode(tmp_path, tmp_path, "--frame-scores")
+    before = {name: data for name, data in contents(tmp_path).items() if name[0] != "."}
+    messages = toy.train(tmp_path, "train.seed=7")
+    (previous,) = (tmp_path / "previous").iterdir()
+    assert str(previous) in messages and before.items() <= contents(previous).items()
+    assert model_in(tmp_path) != model_in(previous) and not (tmp_path / "events.tsv").exists()
+
+
+def test_models_that_cannot_be_read_are_all_kept(toy, tmp_path):
+    for data in (b"from a newer version", b"damaged"):
+        (tmp_path / "model.safetensors").write_bytes(data)
+        toy.train(tmp_path, "train.epochs=1")
+    kept = {model_in(folder) for folder in (tmp_path / "previous").iterdir()}
+    assert kept == {b"from a newer version", b"damaged"}
+
+
+def test_a_users_config_in_the_folder_is_kept(toy, tmp_path, contents):
+    (tmp_path / "config.yaml").write_text("# mine\n")
+    toy.train(tmp_path, "train.epochs=1")
+    assert b"# mine\n" in contents(tmp_path).values()
+
+
+def test_the_resolved_config_describes_the_same_system(own_toy, tmp_path):
+    own_toy.train(tmp_path / "exp", "model.head=chain", "model.window=auto", "model.bands=auto")
+    shutil.copy(tmp_path / "exp" / "config.yaml", own_toy.root / "small.yaml")
+    assert "up to date" in own_toy.train(tmp_path / "exp")
+
+
+def test_a_moved_work_folder_redoes_nothing(own_toy, tmp_path):
+    own_toy.train(own_toy.root / "exp")
+    own_toy.decode(own_toy.root / "exp", own_toy.root / "exp")
+    events = (own_toy.root / "exp" / "events.tsv").read_bytes()
+    own_toy.root = own_toy.root.rename(tmp_path / "a new place")
+    assert "up to date" in own_toy.extract() and "up to date" in own_toy.train(own_toy.root / "exp")
+    own_toy.decode(own_toy.root / "exp", own_toy.root / "exp")
+    assert (own_toy.root / "exp" / "events.tsv").read_bytes() == events
+
+
+@pytest.mark.parametrize(
+    ("settings", "extra"),
+    [
+        (("model.dropout=0.2", "augment.mix=0.5", "augment.stretch=0.2"), None),
+        (("model.head=chain", "chain.feedback=decision", "train.keep=best"), "rest_unlabelled"),
+        (("train.optimizer=muon", "train.bfloat16=true", "model.background=0.5"), None),
+        (("train.optimizer=sgd", "train.crops=fixed", "train.keep=last"), "rest_tagged"),
+    ],
+)
+def test_a_resumed_run_ends_with_the_same_bytes(toy, tmp_path, settings, extra):
+    sets = {"train": "few", "options": ["--extra", toy.data(extra)]} if extra else {}
+    toy.train(tmp_path / "calm", *settings, **sets)
+    for steps in (4, 8):
+        interrupt(toy, tmp_path / "cut", steps, *settings, **sets)
+    assert "Resuming at step 10" in toy.train(tmp_path / "cut", *settings, **sets)
+    assert model_in(tmp_path / "cut") == model_in(tmp_path / "calm")
+    assert not (tmp_path / "cut" / "checkpoint.safetensors").exists()
+
+
+def test_a_checkpoint_of_other_settings_is_not_resumed_and_a_damaged_one_is_named(toy, tmp_path):
+    interrupt(toy, tmp_path, 3)
+    assert "Resuming" not in toy.train(tmp_path, "train.seed=7")
+    interrupt(toy, tmp_path, 3)
+    os.truncate(tmp_path / "checkpoint.safetensors", 5000)
+    with pytest.raises(UserError, match=r"checkpoint\.safetensors is damaged.*Delete it"):
+        toy.train(tmp_path)
+
+
+def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(toy, tmp_path, monkeypatch):
+    at_step(monkeypatch, 6, lambda loss: loss * torch.nan)
+    with pytest.raises(UserError, match=r"no longer finite by step 6.*last good state"):
+        toy.train(tmp_path)
+    tensors, about = load_tensors(tmp_path / "checkpoint.safetensors", "checkpoint", "")
+    assert about["step"] == 5 and all(tensor.isfinite().all() for tensor in tensors.values())
+    assert not (tmp_path / "model.safetensors").exists()
