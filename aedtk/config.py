@@ -119,7 +119,7 @@ class Mixed(Section):
     strong_share: Positive = 1.0
     weak_share: Positive = 1.0
     unlabelled_share: Positive = 1.0
-    consistency: NonNegative = 2.0
+    consistency: NonNegative = 1.0
 
 
 class Augment(Section):
@@ -134,6 +134,7 @@ class Augment(Section):
 class Decode(Section):
     window: Auto | Positive = "auto"
     tuning: Literal["robust", "frame_f1"] = "robust"
+    extend: Annotated[float, Field(gt=0, le=1)] = 0.4
     clip_score: Literal["max", "mean"] = "max"
     bfloat16: bool = False
 

@@ -10,7 +10,7 @@ import torch
 from aedtk.data.audio import BLOCK_SAMPLES, audio_info, resample, to_mono
 from aedtk.data.events import Event
 from aedtk.decoding.inference import clip_scores, frame_scores
-from aedtk.decoding.postprocess import active_runs, smooth, to_events
+from aedtk.decoding.postprocess import TOLERANCE, active_runs, join, smooth, to_events
 from aedtk.decoding.windows import Recordings, decoding_geometry
 from aedtk.errors import UserError, some
 from aedtk.models.model import Model
@@ -84,9 +84,15 @@ class Detector:
 
     def events(self, blocks: Iterable[np.ndarray], duration: float) -> list[Event]:
         """The events in one recording's blocks of final scores."""
-        runs = active_runs(blocks, self.thresholds)
+        runs = active_runs(blocks, self.thresholds * self.models[0].network.config.decode.extend)
         step = duration if self.tagging else self.frame_seconds
-        return to_events(runs, self.classes, step, duration, self.min_duration, self.merge_gap)
+        thresholds = dict(zip(self.classes, self.thresholds.tolist(), strict=True))
+        candidates = to_events(runs, self.classes, step, duration)
+        events = (
+            event for event in candidates if (event.confidence or 0) > thresholds[event.label]
+        )
+        shortest = self.min_duration - TOLERANCE
+        return sorted(e for e in join(events, self.merge_gap) if e.offset - e.onset >= shortest)
 
     def _score_audio(self, audio: Audio, rate: int | None) -> tuple[Iterator[np.ndarray], float]:
         if isinstance(audio, np.ndarray):

@@ -6,6 +6,8 @@ import numpy as np
 
 from aedtk.data.events import Event
 
+TOLERANCE = 1e-7  # seconds
+
 
 def moving_average(
     scores: np.ndarray, reach: int, first: np.ndarray | int, end: np.ndarray | int
@@ -58,22 +60,49 @@ def active_runs(blocks: Iterable[np.ndarray], thresholds: np.ndarray) -> list[tu
 
 
 def to_events(
-    runs: list[tuple[int, ...]],
-    classes: list[str],
-    frame_seconds: float,
-    duration: float,
-    min_duration: float = 0,
-    merge_gap: float = 0,
+    runs: list[tuple[int, ...]], classes: list[str], frame_seconds: float, duration: float
 ) -> list[Event]:
-    """Join runs that are at most `merge_gap` seconds apart, then drop the short ones."""
-    tolerance = 1e-7
-    joined: list[Event] = []
+    """The runs as events in seconds, by class. Runs that a block's end had cut are whole again."""
+    events = []
     for label, first, end, peak in sorted(runs):
         onset, offset = (round(min(at * frame_seconds, duration), 6) for at in (first, end))
-        event = Event(onset, offset, classes[label], peak)
+        if offset > onset:
+            events.append(Event(onset, offset, classes[label], peak))
+    return join(events, 0)
+
+
+def join(events: Iterable[Event], gap: float) -> list[Event]:
+    """Merge events of a class that are at most `gap` seconds apart. They come sorted by class."""
+    joined: list[Event] = []
+    for event in events:
         last = joined[-1] if joined else None
-        if last and last.label == event.label and onset - last.offset <= merge_gap + tolerance:
-            joined[-1] = last._replace(offset=offset, confidence=max(peak, last.confidence or 0))
-        elif offset > onset:
+        if last and last.label == event.label and event.onset - last.offset <= gap + TOLERANCE:
+            peak = max(event.confidence or 0, last.confidence or 0)
+            joined[-1] = last._replace(offset=event.offset, confidence=peak)
+        else:
             joined.append(event)
-    return sorted(e for e in joined if e.offset - e.onset >= min_duration - tolerance)
+    return joined
+
+
+def extended(scores: np.ndarray, extend: float, first: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """For each frame of one class, the threshold below which it is part of an event.
+
+    An event needs a frame above the threshold, and extends while scores stay above `extend` times
+    the threshold, within [first, end). This gives the outcome for all thresholds at once.
+    """
+    if extend == 1:
+        return scores
+    at = np.arange(len(scores))
+    onward = _carry(scores, np.where(at == first, scores, scores / extend))
+    back = _carry(scores[::-1], np.where(at == end - 1, scores, scores / extend)[::-1])
+    return np.maximum(onward, back[::-1])
+
+
+def _carry(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """f[t] = clip(f[t − 1], low[t], high[t]). Clips compose, so the reach doubles each pass."""
+    low, high, reach = low.copy(), high.copy(), 1
+    while (low < high).any():
+        bounds = low[reach:], high[reach:]
+        low[reach:], high[reach:] = low[:-reach].clip(*bounds), high[:-reach].clip(*bounds)
+        reach *= 2
+    return low

@@ -11,14 +11,14 @@ from torch import Tensor
 
 from aedtk.data.rolls import event_roll
 from aedtk.decoding.inference import Encoding, clip_scores, frame_scores
-from aedtk.decoding.postprocess import moving_average
+from aedtk.decoding.postprocess import extended, moving_average
 from aedtk.decoding.windows import Recordings
 from aedtk.features.store import Recording
 from aedtk.models.network import Network
 from aedtk.scoring.curves import THRESHOLDS, f1_curve
 from aedtk.scoring.tagging import average_precision
 
-SMOOTHING_SHARES = (0, 0.125, 0.25, 0.5, 1)  # of a class's typical event length
+SMOOTHING_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)  # of a class's typical event length
 LONGEST_SMOOTHING = 4.0
 EVENTS_FOR_HALF_TRUST = 20
 MOST_CHAIN_FRAMES = 1 << 18
@@ -52,13 +52,14 @@ class Validation:
             if not robust and not network.tagging:
                 return tuned
         scores = self._scores(network)
-        curves = self._curves(network, scores, SMOOTHING_SHARES if robust else (0,))
+        shares = SMOOTHING_SHARES if robust else (0,)
+        curves = self._curves(network, scores, shares)
         counts = np.bincount(np.concatenate(self.spans)["label"], minlength=len(network.classes))
         thresholds, reaches, f1 = [], [], []
         for label, objective in enumerate(_shrunk(curves, counts) if robust else curves):
             share, step = _best(objective)
             thresholds.append(float(THRESHOLDS[step]))
-            reaches.append(self._reach(network, label, SMOOTHING_SHARES[share]))
+            reaches.append(self._reach(network, label, shares[share]))
             f1.append(float(curves[label, share, step]))
         figures = np.array(f1)
         if network.tagging:
@@ -117,6 +118,7 @@ class Validation:
             column, wanted = joined[:, label].copy(), truth[:, label].copy()
             for at, share in enumerate(shares):
                 smoothed = moving_average(column, self._reach(network, label, share), first, end)
+                smoothed = extended(smoothed, network.config.decode.extend, first, end)
                 for starts in levels:
                     units = (_unit_maxima(values, starts) for values in (smoothed, wanted))
                     curves[label, at] += f1_curve(*units) / len(levels)

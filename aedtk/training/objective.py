@@ -11,6 +11,8 @@ from aedtk.runtime import autocast
 from aedtk.training.augment import Mix, distort
 from aedtk.training.batches import Batch
 
+SHARPNESS = 2.0  # scales the teacher's logits: soft guesses alone would teach nothing new
+
 
 class Objective:
     """`rows` counts a batch's strong, weak and unlabelled rows. `teacher` is the weight average."""
@@ -21,7 +23,7 @@ class Objective:
         strong, weak, unlabelled = rows
         # A tagger's one step is the whole clip, so for it a tag is a strong label.
         self.rows = [strong + weak, 0, unlabelled] if teacher.tagging else rows
-        self.uses_teacher = self.config.mixed.consistency > 0 and sum(map(bool, self.rows)) > 1
+        self.uses_teacher = self.config.mixed.consistency > 0 and any(self.rows[1:])
         self.alpha = _per_class(self.config.mfom.alpha, teacher.classes).to(self.device)
 
     def __call__(self, batch: Batch, ramp: Tensor) -> Tensor:
@@ -31,27 +33,34 @@ class Objective:
         mix = Mix(self.rows, config.augment.mix, self.device)
         clean = batch.features[..., : len(self.teacher.mean)]
         features = distort(clean, config.augment) if log_power else clean
-        targets = batch.targets.float()
+        given = batch.targets.float()
+        targets = torch.cat([given[:strong], self._guess(clean[strong:], given[strong:])])
         if config.augment.mix:
-            targets = mix.targets(targets, features, log_power)
-            features = mix.features(features, log_power)
+            both = mix.targets(torch.cat([given, targets], 2), features, log_power)
+            features, (given, targets) = mix.features(features, log_power), both.chunk(2, 2)
 
         with autocast(self.device, config.train.bfloat16):
-            logits = self.student(features, targets, self._known(len(features)))
-        loss = logits.new_zeros(())
-        if strong:
-            losses = self._row_loss(logits[:strong], targets[:strong])
-            loss = loss + _masked_mean(losses, batch.mask[:strong])
+            logits = self.student(features, given, self._known(len(features)))
+        losses = self._row_loss(logits, targets)
+        loss = _masked_mean(losses[:strong], batch.mask[:strong]) if strong else 0
         if weak:
             tagged = slice(strong, strong + weak)
-            tags = targets[tagged].amax(1)
-            loss = loss + self._row_loss(linear_softmax(logits[tagged]), tags).mean()
+            tags = given[tagged].amax(1)
+            loss += self._row_loss(linear_softmax(logits[tagged]), tags).mean()
         if self.uses_teacher:
-            with torch.no_grad(), autocast(self.device, config.train.bfloat16):
-                taught = self.teacher.eval()(mix.features(clean, log_power)).sigmoid()
-            disagreement = _masked_mean((logits.sigmoid() - taught).square().mean(-1), batch.mask)
-            loss = loss + config.mixed.consistency * ramp * disagreement
+            loss += config.mixed.consistency * ramp * losses[strong:].mean()
         return loss
+
+    @torch.no_grad()
+    def _guess(self, features: Tensor, tags: Tensor) -> Tensor:
+        """The teacher's frame labels for weak and unlabelled rows, from their undistorted sound."""
+        if not self.uses_teacher:
+            return tags
+        with autocast(self.device, self.config.train.bfloat16):
+            guesses = (SHARPNESS * self.teacher.eval()(features)).sigmoid()
+        weak = self.rows[1]
+        guesses[:weak] *= tags[:weak]  # a class that isn't tagged is absent throughout
+        return guesses
 
     def _known(self, rows: int) -> Tensor | None:
         """The rows in which a chain is told the true labels. None stands for all."""
