@@ -134,7 +134,6 @@ class Augment(Section):
 class Decode(Section):
     window: Auto | Positive = "auto"
     tuning: Literal["robust", "frame_f1"] = "robust"
-    extend: Annotated[float, Field(gt=0, le=1)] = 0.4
     clip_score: Literal["max", "mean"] = "max"
     bfloat16: bool = False
 

@@ -101,6 +101,7 @@ def _settings(detector: Detector) -> str:
         networks[0].mean.device.type,
         detector.thresholds.tolist(),
         detector.reaches,
+        detector.extensions.tolist(),
         detector.min_duration,
         detector.merge_gap,
     )

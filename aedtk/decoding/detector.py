@@ -58,6 +58,7 @@ class Detector:
         self.front_end, self.frame_seconds = models[0].front_end, models[0].frame_seconds
         self.classes, self.tagging = models[0].network.classes, models[0].network.tagging
         self.thresholds = np.array([model.thresholds for model in models], np.float32).mean(0)
+        self.extensions = np.mean([model.extensions for model in models], 0).astype(np.float32)
         self.reaches = np.median([model.reaches for model in models], 0).astype(int).tolist()
         if not isinstance(threshold, Mapping):
             threshold = {} if threshold is None else dict.fromkeys(self.classes, threshold)
@@ -84,7 +85,7 @@ class Detector:
 
     def events(self, blocks: Iterable[np.ndarray], duration: float) -> list[Event]:
         """The events in one recording's blocks of final scores."""
-        runs = active_runs(blocks, self.thresholds * self.models[0].network.config.decode.extend)
+        runs = active_runs(blocks, self.thresholds * self.extensions)
         step = duration if self.tagging else self.frame_seconds
         thresholds = dict(zip(self.classes, self.thresholds.tolist(), strict=True))
         candidates = to_events(runs, self.classes, step, duration)

@@ -42,7 +42,7 @@ def export_onnx(source: Path, path: Path) -> None:
         "task": model.network.config.model.task,
         "classes": model.network.classes,
         "thresholds": model.thresholds,
-        "extend": model.network.config.decode.extend,
+        "extensions": model.extensions,
         "frame_seconds": model.frame_seconds,
         "sample_rate": model.front_end.sample_rate,
     }

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,15 +21,17 @@ from aedtk.scoring.tagging import average_precision
 
 SMOOTHING_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)  # of a class's typical event length
 LONGEST_SMOOTHING = 4.0
+EXTENSIONS = (0.4, 0.7, 1.0)  # of the threshold: how low the scores in an event may go
 EVENTS_FOR_HALF_TRUST = 20
 MOST_CHAIN_FRAMES = 1 << 18
 
 
 class Tuned(NamedTuple):
-    """Per class: threshold, smoothing reach and F1. `figure` is macro F1, or mAP for a tagger."""
+    """A `Model`'s per-class values. `figure` is macro F1, or mAP for a tagger."""
 
     thresholds: list[float]
     reaches: list[int]
+    extensions: list[float]
     f1: list[float]
     figure: float
 
@@ -52,20 +55,22 @@ class Validation:
             if not robust and not network.tagging:
                 return tuned
         scores = self._scores(network)
-        shares = SMOOTHING_SHARES if robust else (0,)
-        curves = self._curves(network, scores, shares)
+        filtered = robust and not network.tagging
+        filters = list(product(SMOOTHING_SHARES, EXTENSIONS)) if filtered else [(0, 1)]
+        curves = self._curves(network, scores, filters)
         counts = np.bincount(np.concatenate(self.spans)["label"], minlength=len(network.classes))
-        thresholds, reaches, f1 = [], [], []
+        thresholds, reaches, extensions, f1 = [], [], [], []
         for label, objective in enumerate(_shrunk(curves, counts) if robust else curves):
-            share, step = _best(objective)
+            chosen, step = _best(objective)
             thresholds.append(float(THRESHOLDS[step]))
-            reaches.append(self._reach(network, label, shares[share]))
-            f1.append(float(curves[label, share, step]))
+            reaches.append(self._reach(network, label, filters[chosen][0]))
+            extensions.append(filters[chosen][1])
+            f1.append(float(curves[label, chosen, step]))
         figures = np.array(f1)
         if network.tagging:
             truth = np.concatenate([self._truth(network, s, 1) for s in self.spans])
             figures = np.array(list(map(average_precision, np.concatenate(scores).T, truth.T)))
-        return Tuned(thresholds, reaches, f1, _mean(figures[counts > 0]))
+        return Tuned(thresholds, reaches, extensions, f1, _mean(figures[counts > 0]))
 
     def _streams(self) -> Recordings:
         return ((recording.id, recording.blocks()) for recording in self.recordings)
@@ -93,12 +98,12 @@ class Validation:
 
     def _reach(self, network: Network, label: int, share: float) -> int:
         seconds = share * min(self.typical_seconds[label], LONGEST_SMOOTHING)
-        return 0 if network.tagging else round(seconds / 2 / (self.hop * network.encoder.stride))
+        return round(seconds / 2 / (self.hop * network.encoder.stride))
 
     def _curves(
-        self, network: Network, scores: list[np.ndarray], shares: tuple[float, ...]
+        self, network: Network, scores: list[np.ndarray], filters: list[tuple[float, float]]
     ) -> np.ndarray:
-        """F1 by (class, smoothing, threshold), averaged over the levels that tuning aims at."""
+        """F1 by (class, filter, threshold), averaged over the levels that tuning aims at."""
         lengths = np.array([len(part) for part in scores])
         ends = lengths.cumsum()
         first, end = (ends - lengths).repeat(lengths), ends.repeat(lengths)
@@ -109,16 +114,16 @@ class Validation:
             np.arange(ends[-1]),
             np.flatnonzero((position == 0) | (np.diff(second, prepend=0) > 0)),
         ]
-        levels = levels[: 1 + (len(shares) > 1)] if self.has_times else [ends - lengths]
+        levels = levels[: 1 + (len(filters) > 1)] if self.has_times else [ends - lengths]
         truth = np.concatenate([*map(self._truth, [network] * len(scores), self.spans, lengths)])
         joined = np.concatenate(scores)
 
-        curves = np.zeros((len(network.classes), len(shares), len(THRESHOLDS)))
+        curves = np.zeros((len(network.classes), len(filters), len(THRESHOLDS)))
         for label in np.flatnonzero(truth.any(0)).tolist():
             column, wanted = joined[:, label].copy(), truth[:, label].copy()
-            for at, share in enumerate(shares):
+            for at, (share, extension) in enumerate(filters):
                 smoothed = moving_average(column, self._reach(network, label, share), first, end)
-                smoothed = extended(smoothed, network.config.decode.extend, first, end)
+                smoothed = extended(smoothed, extension, first, end)
                 for starts in levels:
                     units = (_unit_maxima(values, starts) for values in (smoothed, wanted))
                     curves[label, at] += f1_curve(*units) / len(levels)
@@ -141,7 +146,9 @@ class Validation:
         with encoding.precision():
             network.scores(torch.cat(latents), decide)
         network.thresholds.copy_(torch.tensor(thresholds))
-        return Tuned(thresholds, [0] * classes, f1, _mean(np.array(f1)[truth.any(0)]))
+        return Tuned(
+            thresholds, [0] * classes, [1] * classes, f1, _mean(np.array(f1)[truth.any(0)])
+        )
 
     def _sampled_frames(self, encoding: Encoding) -> Iterator[tuple[Tensor, np.ndarray]]:
         """r and the truth. Frames are independent in the head, so a large set is thinned out."""
@@ -176,7 +183,7 @@ def _shrunk(curves: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _best(objective: np.ndarray) -> tuple[int, int]:
-    """The best (smoothing, threshold). Ties go to less smoothing and the threshold nearest 0.5."""
+    """The best (filter, threshold). Ties go to the earlier filter and the threshold nearest 0.5."""
     nudged = objective - 1e-9 * np.abs(THRESHOLDS - 0.5)
     return divmod(int(nudged.argmax()), len(THRESHOLDS))
 

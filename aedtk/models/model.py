@@ -12,17 +12,23 @@ from aedtk.models.network import Network
 from aedtk.models.tensor_file import load_tensors, save_tensors, under_prefix, with_prefix
 
 STORED_SECTIONS = {"features", "model", "chain", "decode"}
+STORED_FIELDS = ("thresholds", "reaches", "extensions", "valid_f1", "fingerprint")
 REMEDY = "Copy it again, or train it again."
 
 
 @dataclass
 class Model:
-    """A class's scores are averaged over its `reach` frames either side, then thresholded."""
+    """A class's scores are averaged over its reach, in frames either side.
+
+    An event then needs a score above the class's threshold, and lasts while scores stay above
+    that threshold times the class's extension.
+    """
 
     front_end: FrontEnd
     network: Network
     thresholds: list[float]
     reaches: list[int]
+    extensions: list[float]
     valid_f1: list[float]
     fingerprint: str
 
@@ -35,10 +41,7 @@ class Model:
         about = {
             "config": self.network.config.model_dump(include=STORED_SECTIONS),
             "classes": self.network.classes,
-            "thresholds": self.thresholds,
-            "reaches": self.reaches,
-            "valid_f1": self.valid_f1,
-            "fingerprint": self.fingerprint,
+            **{key: getattr(self, key) for key in STORED_FIELDS},
         }
         tensors = with_prefix("network", self.network.state_dict())
         if checkpoint := self.front_end.checkpoint:
@@ -62,8 +65,7 @@ class Model:
         network.load_state_dict(under_prefix("network", tensors))
         stored = Checkpoint(about.get("front_end", {}), under_prefix("front_end", tensors))
         front_end = build_front_end(config.features, stored)
-        keys = ("thresholds", "reaches", "valid_f1", "fingerprint")
-        return cls(front_end, network, *(about[key] for key in keys))
+        return cls(front_end, network, *(about[key] for key in STORED_FIELDS))
 
     @staticmethod
     def fingerprint_of(path: Path) -> str:

@@ -149,7 +149,13 @@ class Training:
             t if n else 1.0 for t, n in zip(state.tuned.thresholds, self.sets.counts(), strict=True)
         ]
         model = Model(
-            self.front_end, network, thresholds, state.tuned.reaches, state.tuned.f1, wanted
+            self.front_end,
+            network,
+            thresholds,
+            state.tuned.reaches,
+            state.tuned.extensions,
+            state.tuned.f1,
+            wanted,
         )
         folder.finish(model, state.history)
 

@@ -33,7 +33,9 @@ def check_every_length(network, folder):
     network.mean.fill_(-4)
     network.scale.fill_(0.3)
     front_end = build_front_end(network.config.features)
-    Model(front_end, network, [0.5] * 3, [0, 2, 9], [0] * 3, "").save(folder / "model.safetensors")
+    Model(front_end, network, [0.5] * 3, [0, 2, 9], [1] * 3, [0] * 3, "").save(
+        folder / "model.safetensors"
+    )
     session, detector = export(folder, folder / "model.onnx"), load_model(folder)
     length, overlap, stride = decoding_geometry(network, front_end.hop)
     counts = [length + n * (length - overlap) + d for n in (0, 1) for d in (-stride, 0, 1)]

@@ -67,8 +67,7 @@ def test_an_event_needs_a_peak_and_extends_over_lower_scores(toy_detector, seed)
     scores, blocks = random_blocks(seed)
     threshold = 0.11 + seed / 12
     detector = load_model(toy_detector, threshold=threshold)
-    extend = detector.models[0].network.config.decode.extend
-    assert extend < 1
+    extend = detector.extensions[:] = 0.5
     expected = [
         event
         for column, label in zip(scores.T, detector.classes, strict=True)

@@ -33,5 +33,4 @@ train:
 augment: {stretch: 0, band_shift: 0, contrast: 0, gain_db: 0, filter_db: 0, mix: 0}
 decode:
   tuning: frame_f1
-  extend: 1
   bfloat16: true
