@@ -3,11 +3,22 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from aedtk.console import say
+
+
+@contextmanager
+def blaming(path: Path, temporary: Path | None = None) -> Iterator[None]:
+    """Name `path` in an error that names no file, as a full disk's doesn't, or only `temporary`."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename in (None, temporary and str(temporary)):
+            error.filename = str(path)
+        raise
 
 
 @contextmanager
@@ -16,12 +27,9 @@ def atomic(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{os.getpid()}.partial.{path.name}")
     try:
-        yield temporary
-        temporary.replace(path)
-    except OSError as error:
-        if error.filename in (None, str(temporary)):
-            error.filename = str(path)
-        raise
+        with blaming(path, temporary):
+            yield temporary
+            temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -30,6 +38,27 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="\n")
+
+
+def copy_file(source: Path, path: Path) -> None:
+    """Copy a small file atomically, as the one writer of `path`."""
+    remove_leftovers(path.parent, [path.name])
+    with atomic(path) as temporary:
+        temporary.write_bytes(source.read_bytes())
+
+
+def append_text(path: Path, text: str) -> None:
+    """Add UTF-8 text to a log."""
+    with blaming(path), path.open("a", encoding="utf-8") as file:
+        file.write(text)
+
+
+def remove_leftovers(folder: Path, names: Iterable[str]) -> None:
+    """Delete what killed runs left of writing these files. Only their one writer may call this."""
+    endings = tuple(f".partial.{name}" for name in names)
+    for path in folder.glob(".*.partial.*"):
+        if path.name.endswith(endings):
+            path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -45,9 +74,7 @@ def locked(path: Path) -> Iterator[None]:
         say(f"Waiting for another run that is writing {path}")
         lock.acquire()
     try:
-        for sibling in path.parent.glob(".*.partial.*"):
-            if sibling.name.endswith(f".partial.{path.name}"):  # left by a run that was killed
-                sibling.unlink(missing_ok=True)
+        remove_leftovers(path.parent, [path.name])
         yield
     finally:
         lock.release()

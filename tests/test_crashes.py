@@ -140,12 +140,12 @@ def test_a_read_only_folder_is_one_message(own_toy, toy_detector, start, content
 
 def test_two_runs_on_one_folder_do_the_work_once(own_toy, start, contents):
     own_toy.feats.unlink()
-    for name, command in stages(own_toy).items():
+    for command in stages(own_toy).values():
         processes = [start(command), start(command)]
         for process in processes:
             succeed(process)
         skipped = ["up to date" in process.messages() for process in processes]
-        assert sum(skipped) == (name != "decode")
+        assert sum(skipped) == 1
     together = contents(own_toy.root / "exp")
     shutil.rmtree(own_toy.root / "exp")
     for command in stages(own_toy).values():

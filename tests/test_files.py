@@ -1,8 +1,9 @@
 import errno
+from pathlib import Path
 
 import pytest
 
-from aedtk.files import atomic, fingerprint, locked, write_text
+from aedtk.files import append_text, atomic, fingerprint, locked, write_text
 
 
 def test_a_failed_write_names_the_file_and_keeps_its_earlier_text(tmp_path):
@@ -12,6 +13,13 @@ def test_a_failed_write_names_the_file_and_keeps_its_earlier_text(tmp_path):
         raise OSError(errno.ENOSPC, "No space left on device")
     assert error.value.filename == str(path)
     assert path.read_bytes() == "é\n".encode() and list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_failed_append_names_the_file():
+    with pytest.raises(OSError) as error:
+        append_text(Path("/dev/full"), "a line")
+    assert error.value.filename == "/dev/full"
 
 
 def test_a_lock_clears_only_what_killed_runs_left_of_its_own_file(tmp_path):

@@ -16,7 +16,7 @@ import pooch
 
 from aedtk.console import progress, say
 from aedtk.errors import UserError
-from aedtk.files import atomic, fingerprint, locked, write_text
+from aedtk.files import atomic, blaming, fingerprint, locked, write_text
 
 UNCHECKED = "unchecked"
 MANIFEST_LINE = re.compile(
@@ -72,7 +72,8 @@ def download(archive: Archive, folder: Path) -> None:
             say(f"{archive.name} has no known checksum, so the archive itself isn't verified")
         if not (file.is_file() and _matches(file, archive.checksum)):
             _fetch(archive, file)
-        names = _unpack(file, folder)
+        with blaming(folder):
+            names = _unpack(file, folder)
         write_text(receipt, json.dumps([names, _state(archive, folder, names)]))
 
 
@@ -138,9 +139,6 @@ def _unpack(file: Path, folder: Path) -> list[str]:
             f"{file} is not a whole zip or tar archive, so it was discarded. "
             "Check its address and run this again."
         ) from None
-    except OSError as error:
-        error.filename = error.filename or str(folder)
-        raise
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     return sorted(names)

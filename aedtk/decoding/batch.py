@@ -1,12 +1,10 @@
 """Detecting events in many files: broken ones are left out, and an interrupted batch resumes."""
 
-import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from aedtk import __version__
 from aedtk.console import progress, say
 from aedtk.data.events import Event
 from aedtk.decoding.destination import Destination
@@ -30,7 +28,7 @@ class File(NamedTuple):
 
 def detect_files(detector: Detector, destination: Destination, jobs: int | None) -> list[Path]:
     """Write the events of every readable file, and return the other files."""
-    settings = _settings(detector)
+    settings = detector.fingerprint()
     files = [_describe(name, path, settings) for name, path in destination.audio.items()]
     with locked(destination.anchor) if destination.anchor else nullcontext():
         journal = Journal(destination.hidden("journal"))
@@ -89,19 +87,4 @@ def _describe(name: str, path: Path, settings: str) -> File:
         return File(name, path, 0, name)
     return File(
         name, path, stat.st_size, fingerprint(settings, path, stat.st_size, stat.st_mtime_ns)
-    )
-
-
-def _settings(detector: Detector) -> str:
-    networks = [model.network for model in detector.models]
-    return fingerprint(
-        __version__,
-        [model.fingerprint for model in detector.models],
-        [zlib.crc32(t.cpu().numpy().tobytes()) for n in networks for t in n.state_dict().values()],
-        networks[0].mean.device.type,
-        detector.thresholds.tolist(),
-        detector.reaches,
-        detector.extensions.tolist(),
-        detector.min_duration,
-        detector.merge_gap,
     )

@@ -12,7 +12,8 @@ from aedtk.data.datadir import recording_ids
 from aedtk.data.events import Event
 from aedtk.data.labels.write import audacity_labels, events_json, events_tsv, raven_table
 from aedtk.errors import UserError, some
-from aedtk.files import fingerprint, write_text
+from aedtk.files import write_text
+from aedtk.written import Written
 
 TABLES = {"tsv": events_tsv, "json": events_json}
 ENDINGS = {"audacity": ".txt", "raven": ".Table.1.selections.txt"}  # a file a recording
@@ -66,13 +67,13 @@ class Destination:
         if not texts:
             return
         self._refuse_to_overwrite()  # again, since a batch can take hours
-        digests = {_digest(path, text.encode()) for path, text in texts.items() if path}
-        write_text(record, "\n".join(sorted(digests | self._written())))
-        for path in filter(None, self.files):
-            if path in texts:
-                write_text(path, texts[path])
-            else:  # an earlier run's events must not pass for this one's
-                path.unlink(missing_ok=True)
+        contents = {path: text.encode() for path, text in texts.items() if path}
+        with Written(record).replacing(contents):
+            for path in filter(None, self.files):
+                if path in texts:
+                    write_text(path, texts[path])
+                else:  # an earlier run's events must not pass for this one's
+                    path.unlink(missing_ok=True)
         count = sum(map(len, found.values()))
         place = next(iter(texts)) if len(self.files) == 1 else self.output
         say(f"Wrote {place}: {count} events in {len(found)} recordings")
@@ -104,26 +105,13 @@ class Destination:
             return raven_table(listed, high_frequency)
         return audacity_labels(listed)
 
-    def _written(self) -> set[str]:
-        record = self.hidden("written")
-        return set(record.read_text().split()) if record and record.exists() else set()
-
     def _refuse_to_overwrite(self) -> None:
-        written = self._written()
-
-        def is_replaceable(path: Path) -> bool:
-            if not path.is_file():
-                return not path.exists()
-            # An empty table holds nothing, but an empty label track says "checked, no events".
-            blank = self.format in TABLES and not path.stat().st_size
-            return blank or _digest(path, path.read_bytes()) in written
-
-        if foreign := [str(path) for path in self.files if path and not is_replaceable(path)]:
+        record = self.hidden("written")
+        foreign = Written(record).foreign(filter(None, self.files)) if record else []
+        if self.format in TABLES:  # an empty label track, unlike these, says "checked, no events"
+            foreign = [path for path in foreign if not path.is_file() or path.stat().st_size]
+        if foreign:
             raise UserError(
-                f"{some(foreign, 3)} would be overwritten, but aedtk detect didn't write what is "
-                "there now. Choose another --output, or delete what you don't need."
+                f"{some(map(str, foreign), 3)} would be overwritten, but aedtk detect didn't write "
+                "what is there now. Choose another --output, or delete what you don't need."
             )
-
-
-def _digest(path: Path, content: bytes) -> str:
-    return fingerprint(path.name, content.decode("latin-1"))

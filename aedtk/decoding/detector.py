@@ -1,5 +1,6 @@
 """The Python API: a model, ready to find events or tags in audio."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -7,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from aedtk import __version__
 from aedtk.data.audio import BLOCK_SAMPLES, audio_info, resample, to_mono
 from aedtk.data.events import Event
 from aedtk.decoding.inference import clip_scores, frame_scores
 from aedtk.decoding.postprocess import TOLERANCE, active_runs, join, smooth, to_events
 from aedtk.decoding.windows import Recordings, decoding_geometry
 from aedtk.errors import UserError, some
+from aedtk.files import fingerprint
 from aedtk.models.model import Model
 
 Audio = str | PathLike[str] | np.ndarray
@@ -94,6 +97,21 @@ class Detector:
         )
         shortest = self.min_duration - TOLERANCE
         return sorted(e for e in join(events, self.merge_gap) if e.offset - e.onset >= shortest)
+
+    def fingerprint(self) -> str:
+        """Changes with anything but the audio that could change the events."""
+        networks = [model.network for model in self.models]
+        tensors = [tensor for network in networks for tensor in network.state_dict().values()]
+        return fingerprint(
+            __version__,
+            [model.fingerprint for model in self.models],
+            [zlib.crc32(tensor.cpu().numpy().tobytes()) for tensor in tensors],
+            networks[0].mean.device.type,
+            self.thresholds.tolist(),
+            self.reaches,
+            self.min_duration,
+            self.merge_gap,
+        )
 
     def _score_audio(self, audio: Audio, rate: int | None) -> tuple[Iterator[np.ndarray], float]:
         if isinstance(audio, np.ndarray):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from aedtk.data.events import Event
+from aedtk.files import append_text
 
 
 class Journal:
@@ -21,8 +22,7 @@ class Journal:
     def add(self, events: dict[str, list[Event]]) -> None:
         self.events |= events
         if self.path and events:
-            with self.path.open("a") as file:
-                file.write("\n" + json.dumps(events))
+            append_text(self.path, "\n" + json.dumps(events))
 
     def remove(self) -> None:
         if self.path:

@@ -1,53 +1,51 @@
 """Replacing decode's outputs: none of an earlier run stays, and no other file is lost."""
 
-import hashlib
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 from aedtk.errors import UserError, some
-from aedtk.files import locked, write_text
+from aedtk.files import locked
+from aedtk.written import Written
 
 # The tables that make a folder a result go first, and come back last.
 OUTPUTS = ("events.tsv", "tags.tsv", "tag_scores.tsv", "scores")
-RECORD = ".decoded"  # digests of the files as decode wrote them
 
 
-@contextmanager
-def replacing_outputs(out: Path) -> Iterator[Path]:
-    """Yield an empty folder, whose files replace the outputs in `out` if the block ends well."""
+def update_outputs(out: Path, inputs: str, write: Callable[[Path], None]) -> bool:
+    """Unless `out` has the outputs of these inputs, replace them. Says whether it did.
+
+    `write` puts the new ones in an empty folder.
+    """
     if (out / "wav.scp").exists():
         raise UserError(f"{out} is a data directory, whose labels would be lost. Decode elsewhere.")
-    record, unfinished = out / RECORD, out / ".decoding"
+    record, unfinished = out / ".written", out / ".decoding"
     with locked(record):
-        ours, old = set(record.read_text().split() if record.exists() else ()), _digests(out)
-        if others := [str(path) for path, digest in old.items() if digest not in ours]:
+        written = Written(record)
+        if others := written.foreign(_files(out)):
             raise UserError(
                 f"Decoding would replace files that it didn't write, or that were edited since: "
-                f"{some(others, 3)}. Move them, or decode elsewhere."
+                f"{some(map(str, others), 3)}. Move them, or decode elsewhere."
             )
         shutil.rmtree(unfinished, ignore_errors=True)
+        if written.is_current(inputs):
+            return False
         unfinished.mkdir()
         try:
-            yield unfinished
-            new = list(_digests(unfinished).values())
-            write_text(record, "\n".join([*old.values(), *new]))
-            for name in OUTPUTS:
-                if (out / name).exists():
-                    (out / name).replace(unfinished / f"old.{name}")
-            for name in reversed(OUTPUTS):
-                if (unfinished / name).exists():
-                    (unfinished / name).replace(out / name)
-            write_text(record, "\n".join(new))
+            write(unfinished)
+            new = {out / path.relative_to(unfinished): path for path in _files(unfinished)}
+            with written.replacing(new, inputs):
+                for name in OUTPUTS:
+                    if (out / name).exists():
+                        (out / name).replace(unfinished / f"old.{name}")
+                for name in reversed(OUTPUTS):
+                    if (unfinished / name).exists():
+                        (unfinished / name).replace(out / name)
         finally:
             shutil.rmtree(unfinished, ignore_errors=True)
+    return True
 
 
-def _digests(folder: Path) -> dict[Path, str]:
-    digests = {}
-    for name in OUTPUTS:
-        for path in filter(Path.is_file, [folder / name, *sorted((folder / name).rglob("*"))]):
-            with path.open("rb") as file:
-                digests[path] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    return digests
+def _files(folder: Path) -> list[Path]:
+    places = [folder / name for name in OUTPUTS]
+    return [path for top in places for path in (top, *sorted(top.rglob("*"))) if path.is_file()]

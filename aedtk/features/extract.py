@@ -16,6 +16,7 @@ from aedtk.config import Features
 from aedtk.console import progress, say
 from aedtk.data.audio import audio_info
 from aedtk.data.datadir import DataDir
+from aedtk.data.problems import Problems
 from aedtk.errors import UserError
 from aedtk.features.frontend import FrontEnd, build_front_end
 from aedtk.features.store import FORMAT_VERSION, Entry, FeatureFile
@@ -118,23 +119,20 @@ def _for_each(
     work: Callable[[str], T], names: list[str], jobs: int, stopping: Event
 ) -> dict[str, T]:
     """Work on recordings in threads, and report all the broken ones together."""
-    results, problems = {}, []
+    results, problems = {}, Problems()
     threads = torch.get_num_threads()
     torch.set_num_threads(max(1, threads // min(jobs, len(names))))
     pool = ThreadPoolExecutor(jobs)
     try:
         futures = {name: pool.submit(work, name) for name in names}
         for name in progress(names, "Extracting"):
-            try:
+            with problems.collect():
                 results[name] = futures[name].result()
-            except UserError as error:
-                problems.append(str(error))
     except BaseException:
         stopping.set()
         raise
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
-    if problems:
-        raise UserError("\n".join(problems))
+    problems.check()
     return results

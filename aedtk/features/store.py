@@ -48,7 +48,7 @@ class FeatureFile:
                     )
                 self.settings = Features.model_validate(json.loads(file.attrs["settings"]))
                 self.hop = float(file.attrs["hop"])
-                self.digest = np.bytes_(file.attrs.get("digest", "")).decode()
+                self.digest = file.attrs["digest"].decode()
                 entries = [Entry(*row) for row in file["entries"][:].tolist()]
                 self.entries = dict(zip(file["ids"].asstr("utf-8")[:], entries, strict=True))
                 frames = file["frames"]

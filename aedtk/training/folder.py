@@ -8,21 +8,20 @@ from typing import Any
 
 from aedtk.config_file import config_yaml
 from aedtk.console import say
+from aedtk.decoding.outputs import OUTPUTS
 from aedtk.errors import UserError
-from aedtk.files import write_text
+from aedtk.files import append_text, copy_file, remove_leftovers, write_text
 from aedtk.models.model import Model
 
 # What follows from a model, in the order that it is moved aside before the model itself.
-PRODUCTS = (
-    *("score.json", "report.html", "events.tsv", "tags.tsv", "tag_scores.tsv", "scores"),
-    *("history.json", "train.log", "config.yaml"),
-)
+PRODUCTS = ("score.json", "report.html", *OUTPUTS, "history.json", "train.log")
 
 
 class SystemFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.model = path / "model.safetensors"
+        self.config = path / "config.yaml"
         self.checkpoint = path / "checkpoint.safetensors"
 
     def finished_fingerprint(self) -> str | None:
@@ -38,6 +37,8 @@ class SystemFolder:
         """Keep a model of other data or settings, with its results, under previous/."""
         target = self.path / "previous" / fingerprint
         target.mkdir(parents=True, exist_ok=True)
+        if self.config.exists():  # it may be this run's --config, which a rerun must find
+            copy_file(self.config, target / self.config.name)
         for name in (*PRODUCTS, self.model.name):
             if (self.path / name).exists():
                 shutil.rmtree(target / name, ignore_errors=True)
@@ -46,16 +47,23 @@ class SystemFolder:
 
     def log(self, line: str) -> None:
         say(line)
-        with (self.path / "train.log").open("a", encoding="utf-8") as file:
-            file.write(line + "\n")
+        append_text(self.path / "train.log", line + "\n")
 
     def finish(self, model: Model, history: list[dict[str, Any]]) -> None:
         """The model comes last, because it marks the system as finished."""
-        config, text = self.path / "config.yaml", config_yaml(model.network.config)
-        if config.exists() and config.read_bytes() != text.encode():  # it may be the user's own
-            kept = config.with_name(f"config.{zlib.crc32(config.read_bytes()):08x}.yaml")
-            self.log(f"The earlier {config} is kept as {config.replace(kept).name}")
-        write_text(config, text)
+        remove_leftovers(self.path, [self.config.name, "history.json"])
+        text = config_yaml(model.network.config)
+        if self.config.exists() and self.config.read_bytes() != text.encode():
+            self._keep_config()
+        write_text(self.config, text)
         write_text(self.path / "history.json", json.dumps(history, indent=1) + "\n")
         model.save(self.model)
         self.log(f"Wrote {self.model}")
+
+    def _keep_config(self) -> None:
+        """It may be the user's own, so it is copied unless previous/ has it."""
+        content = self.config.read_bytes()
+        if content not in map(Path.read_bytes, self.path.glob(f"previous/*/{self.config.name}")):
+            kept = self.config.with_name(f"config.{zlib.crc32(content):08x}.yaml")
+            copy_file(self.config, kept)
+            self.log(f"The earlier {self.config} is kept as {kept.name}")

@@ -64,6 +64,20 @@ def test_nothing_of_an_earlier_run_stays(toy, toy_detector, toy_tagger, tmp_path
     assert visible(tmp_path) == ["events.tsv", "notes.txt"]
 
 
+def test_only_what_the_outputs_depend_on_makes_it_decode_again(own_toy, toy_detector, tmp_path):
+    def decodes(*options):
+        return "Wrote" in own_toy.decode(toy_detector, tmp_path / "out", *options)
+
+    assert decodes() and not decodes()
+    shutil.copy(own_toy.root / "audio" / "clip00.wav", own_toy.root / "audio" / "clip50.wav")
+    own_toy.extract()
+    assert decodes() and not decodes()
+    assert decodes("--ensemble", toy_detector)
+    assert decodes("--frame-scores") and not decodes("--frame-scores")
+    (tmp_path / "out" / "scores" / "clip51.tsv").unlink()
+    assert decodes("--frame-scores")
+
+
 @pytest.mark.parametrize("decoded_before", [False, True])
 @pytest.mark.parametrize("name", ["events.tsv", "tags.tsv", "scores/sonata.pdf", "wav.scp"])
 def test_a_users_files_are_never_lost(toy, toy_detector, tmp_path, contents, name, decoded_before):

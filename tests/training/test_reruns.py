@@ -96,6 +96,16 @@ def test_the_resolved_config_describes_the_same_system(own_toy, tmp_path):
     assert "up to date" in own_toy.train(tmp_path / "exp")
 
 
+def test_a_run_on_the_folders_own_config_resumes_and_leaves_no_clutter(toy, tmp_path):
+    toy.train(tmp_path)
+    own = {"options": ["--config", tmp_path / "config.yaml"]}
+    interrupt(toy, tmp_path, 3, "train.seed=7", **own)
+    (tmp_path / ".1.partial.history.json").touch()
+    assert "Resuming" in toy.train(tmp_path, "train.seed=7", **own)
+    assert "seed: 7" in (tmp_path / "config.yaml").read_text()
+    assert not [*tmp_path.glob("config.*.yaml"), *tmp_path.rglob(".*partial*")]
+
+
 def test_a_moved_work_folder_redoes_nothing(own_toy, tmp_path):
     own_toy.train(own_toy.root / "exp")
     own_toy.decode(own_toy.root / "exp", own_toy.root / "exp")
