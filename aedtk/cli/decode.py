@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from aedtk.cli.options import Ensemble, Feats, Gpus, ModelFile
+from aedtk.cli.startup import importing_torch
 
 
 def decode(
@@ -17,15 +18,15 @@ def decode(
     ensemble: Ensemble = None,
     ngpu: Gpus = None,
 ) -> None:
-    """Run a model on a data directory's stored features.
+    """Run a model on a data directory's stored features, unless the outputs are up to date.
 
     Example: aedtk decode exp/default_chain/1 data/1/test exp/default_chain/1 --feats dump/all.h5
     """
-    from aedtk.data.datadir import read_datadir
-    from aedtk.decoding.decode import decode_set
-    from aedtk.decoding.detector import load_model
-    from aedtk.runtime import choose_device, keep_freed_memory
+    with importing_torch():
+        from aedtk.data.datadir import read_datadir
+        from aedtk.decoding.decode import decode_set
+        from aedtk.decoding.detector import load_model
+        from aedtk.runtime import choose_device
 
-    keep_freed_memory()
     detector = load_model(model, *(ensemble or ()), device=choose_device(ngpu))
     decode_set(detector, read_datadir(data_dir), feats, out_dir, frame_scores)

@@ -1,4 +1,3 @@
-import gc
 import os
 from enum import StrEnum
 from pathlib import Path
@@ -7,6 +6,7 @@ from typing import Annotated
 import typer
 
 from aedtk.cli.options import Ensemble, Gpus, ModelFile
+from aedtk.cli.startup import importing_torch
 from aedtk.errors import UserError, some
 
 
@@ -56,15 +56,11 @@ def detect(
     destination = Destination(find_recordings(audio), output, format)
     # Reading runs beside the network, so PyTorch's idle threads must sleep, not spin on a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    gc.disable()  # searching PyTorch's modules for garbage takes a quarter of the start-up
+    with importing_torch():
+        from aedtk.decoding.batch import detect_files
+        from aedtk.decoding.detector import load_model
+        from aedtk.runtime import choose_device
 
-    from aedtk.decoding.batch import detect_files
-    from aedtk.decoding.detector import load_model
-    from aedtk.runtime import choose_device, keep_freed_memory
-
-    gc.freeze()
-    gc.enable()
-    keep_freed_memory()
     detector = load_model(
         model,
         *(ensemble or ()),

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from aedtk.cli.options import ModelFile
+from aedtk.cli.startup import importing_torch
 from aedtk.errors import UserError
 
 
@@ -19,6 +20,7 @@ def export(
     if not find_spec("onnx"):
         raise UserError("Exporting needs the onnx extra: pip install 'aedtk[onnx]'")
 
-    from aedtk.decoding.export import export_onnx
+    with importing_torch():
+        from aedtk.decoding.export import export_onnx
 
     export_onnx(model, out)

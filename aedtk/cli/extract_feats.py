@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from aedtk.cli.options import ConfigFile, Overrides
+from aedtk.cli.startup import importing_torch
 
 
 def extract_feats(
@@ -24,8 +25,7 @@ def extract_feats(
 
     settings, data = load_config(config, overrides or ()).features, read_datadir(data_dir)
 
-    from aedtk.features.extract import extract_features
-    from aedtk.runtime import keep_freed_memory
+    with importing_torch():
+        from aedtk.features.extract import extract_features
 
-    keep_freed_memory()
     extract_features(data, feats, settings, nj)

@@ -1,5 +1,6 @@
 """The `aedtk` program. Commands import their work when they run, which keeps `--help` quick."""
 
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -59,3 +60,5 @@ def main() -> None:
             f"aedtk: {place}{error.strerror or error}. "
             "Check the path, its permissions and the free disk space, then run this again."
         )
+    finally:
+        gc.freeze()  # the process is ending, so a last search for garbage would only delay it

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from aedtk.cli.options import ConfigFile, Feats, Gpus, Overrides
+from aedtk.cli.startup import importing_torch
 
 
 def train(
@@ -50,11 +51,10 @@ def train(
     train_sets = [read_datadir(path) for path in (train_dir, *(extra or ()))]
     valid_set = read_datadir(valid_dir)
 
-    from aedtk.runtime import keep_freed_memory
-    from aedtk.training.distributed import process_group
-    from aedtk.training.system import Training
+    with importing_torch():
+        from aedtk.training.distributed import process_group
+        from aedtk.training.system import Training
 
-    keep_freed_memory()
     with process_group(ngpu) as group:
         training = Training(train_sets, valid_set, feats, settings, group)
         training.train(system_dir, settings, init, baseline)
