@@ -134,7 +134,7 @@ prepare() {
 
 # Writes exp/RESULTS.md, with the recipe's published figures if it has any.
 write_results() {
-  local options=(--command "$invocation") published=$recipe/conf/published.tsv
+  local options=(--data data --command "$invocation") published=$recipe/conf/published.tsv
   if [ -f data/corpus.txt ]; then options+=(--corpus "$(<data/corpus.txt)"); fi
   if [ -f "$published" ]; then options+=(--published "$published"); fi
   run aedtk results exp "${options[@]}"

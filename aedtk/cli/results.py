@@ -17,15 +17,19 @@ def results(
     published: Annotated[
         Path | None, typer.Option(help="A table of published figures to show beside ours.")
     ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(help="Holds all/ and FOLD/test. Scores of other test sets are left out."),
+    ] = None,
 ) -> None:
     """Gather scores into EXP_DIR/RESULTS.md: by system, by variant, by fold and by class.
 
     Numbered folds are pooled and others, such as eval, stand apart. Seeds give a mean and a spread. A system is named CONFIG_HEAD or CONFIG_HEAD-VARIANT; variants that differ only by a final number, such as paper_chain-random1 and -random2, are also averaged.
 
-    The published table is tab-separated, with the header `system fold metric value` and optional columns `class` and `source`. Its system is a name (paper_chain), a name without CONFIG_ for every config (chain, linear-mfom) or any other text (Challenge baseline); its fold is pooled, a number or eval; its metric is a key of score.json (segment.macro_f1, tagging.eer, psds1); its value is a fraction.
+    The published table is tab-separated, with the header `system fold metric value` and optional columns `class` and `source`. Its system is a name (paper_chain), a name without CONFIG_ for every config (chain, linear-mfom, chain-* for the mean of its variants) or any other text (Challenge baseline); its fold is pooled, a number or eval; its metric is a key of score.json (segment.macro_f1, tagging.eer, psds1); its value is a fraction.
 
     Example: aedtk results exp --command "./run.sh" --corpus downloads --published conf/published.tsv
     """  # noqa: E501
     from aedtk.scoring.results import write_results
 
-    print(write_results(exp_dir, command, corpus, published), end="")
+    print(write_results(exp_dir, command, corpus, published, data), end="")

@@ -27,10 +27,10 @@ def score(
 
     from aedtk.console import stdout
     from aedtk.files import write_text
-    from aedtk.scoring.comparison import read_comparison
+    from aedtk.scoring.comparison import score_files
     from aedtk.scoring.tables import score_tables
 
-    figures = read_comparison(reference, hypothesis, durations).score()
+    figures = score_files(reference, hypothesis, durations)
     text = json.dumps(figures, indent=2, ensure_ascii=False)
     if output:
         write_text(output, text + "\n")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from aedtk.data.datadir import read_datadir
+from aedtk.data.datadir import DataDir, read_datadir
 from aedtk.data.events import Events, Tags
 from aedtk.data.labels import Labels, match_names, read_labels
 from aedtk.data.labels.classes import count_labels
@@ -14,6 +14,7 @@ from aedtk.errors import UserError, some
 from aedtk.scoring.alignment import Alignment, split_letters
 from aedtk.scoring.detection import score_events
 from aedtk.scoring.frame_scores import FrameScores, find_tables
+from aedtk.scoring.identity import KEY, identity
 from aedtk.scoring.psds import score_frames
 from aedtk.scoring.spans import class_names
 from aedtk.scoring.tagging import score_tags
@@ -45,11 +46,21 @@ class TagComparison(NamedTuple):
         return {"recordings": len(self.reference), "tagging": score_tags(*self)}
 
 
+def score_files(reference: Path, hypothesis: Path, durations_file: Path | None) -> dict[str, Any]:
+    """The object that score.json holds."""
+    data = read_datadir(reference) if (reference / "wav.scp").is_file() else None
+    score = read_comparison(reference, data, hypothesis, durations_file).score()
+    return score | {KEY: identity(data)} if data else score
+
+
 def read_comparison(
-    reference: Path, hypothesis: Path, durations_file: Path | None = None
+    reference: Path, data: DataDir | None, hypothesis: Path, durations_file: Path | None = None
 ) -> EventComparison | TagComparison:
-    """Events are compared with events. If either side has only tags, tags are compared."""
-    truth, classes, durations = _read_reference(reference)
+    """Events are compared with events. If either side has only tags, tags are compared.
+
+    `data` is what `reference` holds, if that is a data directory.
+    """
+    truth, classes, durations = _read_reference(reference, data)
     output, tables = _read_hypothesis(hypothesis)
     ids = (truth.events or truth.tags or {}).keys()
     align = Alignment(reference, hypothesis, ids, classes)
@@ -83,10 +94,11 @@ def read_comparison(
     return TagComparison(wanted, scores, decisions)
 
 
-def _read_reference(path: Path) -> tuple[Labels, list[str], dict[str, float] | None]:
+def _read_reference(
+    path: Path, data: DataDir | None
+) -> tuple[Labels, list[str], dict[str, float] | None]:
     """The labels, the classes and, from a data directory, the recordings' lengths."""
-    if (path / "wav.scp").is_file():
-        data = read_datadir(path)
+    if data:
         labels, classes, durations = Labels(data.events, data.tags), data.classes, data.durations
     else:
         labels = read_labels(path)

@@ -14,6 +14,7 @@ from aedtk.scoring.tables import LEVELS
 
 POOLED = "pooled"
 Figures = dict[tuple[str, str], float | None]  # by (metric, class); the class is "" for overall
+Scores = dict[Path, dict[str, Any]]
 
 
 class System:
@@ -51,12 +52,20 @@ class Published(NamedTuple):
         return f"_{name}".endswith(f"_{self.system}")
 
 
-def read_systems(folders: list[Path]) -> list[System]:
-    """The systems under folders that each hold one seed's SYSTEM/FOLD/score.json files."""
-    found: dict[str, dict[Path, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
-    for folder in folders:
-        for path in folder.glob("*/*/score.json"):
-            found[path.parent.parent.name][folder][path.parent.name] = _read_score(path)
+def read_scores(exp_dir: Path) -> Scores:
+    """Each SYSTEM/FOLD/score.json and seedN/SYSTEM/FOLD/score.json, by its folder in `exp_dir`."""
+    seeds = [path for path in exp_dir.glob("seed*") if re.fullmatch(r"seed\d+", path.name)]
+    paths = sorted(path for root in (exp_dir, *seeds) for path in root.glob("*/*/score.json"))
+    return {path.parent.relative_to(exp_dir): _read_score(path) for path in paths}
+
+
+def group_systems(scores: Scores, seeded: bool) -> list[System]:
+    """The systems inside the seed folders, or those outside them."""
+    found: dict[str, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
+    for folder, score in scores.items():
+        *seed, name, fold = folder.parts
+        if bool(seed) == seeded:
+            found[name]["".join(seed)][fold] = score
     return [System(name, list(found[name].values())) for name in sorted(found, key=natural)]
 
 
@@ -104,7 +113,7 @@ def _pool(scores: list[dict[str, Any]]) -> Figures:
 
 
 def _flatten(score: dict[str, Any]) -> Figures:
-    flat = {(key, ""): value for key, value in score.items() if not isinstance(value, dict)}
+    flat = {(key, ""): value for key, value in score.items() if not isinstance(value, dict | str)}
     for level in {*LEVELS, "tagging"} & score.keys():
         overall = {key: value for key, value in score[level].items() if key != "per_class"}
         for label, figures in {"": overall, **score[level]["per_class"]}.items():

@@ -2,8 +2,8 @@
 # What cheaper labels cost. Trains on full labels (fold eval), on clip tags alone (tags), on strong
 # labels for 5% of the clips (few), and on those with the rest as weak and unlabelled data (mixed).
 . "$(dirname "$0")/../../utils/recipe.sh"
-"$recipe/run.sh" "$@"
 start_recipe "$@"
+(cd "$OLDPWD" && exec "$recipe/run.sh" "$@") # where the options' paths start
 
 if stage 1 "Make the sets with cheaper labels"; then
   run python "$recipe/local/cheapen_labels.py" data
@@ -24,5 +24,6 @@ fi
 
 if stage 5 "Score"; then
   each_system aedtk score "data/{fold}/test" "{system}" --output "{system}/score.json"
+  each_system aedtk report "data/{fold}/test" "{system}"
   write_results
 fi

@@ -129,13 +129,28 @@ def test_tables_show_published_figures_and_reuse_finished_runs():
     assert [model.stat().st_mtime_ns for model in models] == written
 
 
-def test_urbansed_reads_each_label_once():
+def make_urbansed(training_clips):
     root = CORPUS / "URBAN-SED_v2.0.0"
-    for part in ("train", "validate", "test"):
-        stem = f"{part}/soundscape_{part}_bimodal0"
-        write_audio(root / f"audio/{stem}.wav")
-        write_rows(root / f"annotations/{stem}.txt", EVENTS)
-        (root / f"annotations/{stem}.jams").write_text('{"annotations": []}')
+    for part, clips in {"train": training_clips, "validate": 1, "test": 1}.items():
+        for stem in (f"{part}/soundscape_{part}_bimodal{n}" for n in range(clips)):
+            write_audio(root / f"audio/{stem}.wav")
+            write_rows(root / f"annotations/{stem}.txt", EVENTS)
+            (root / f"annotations/{stem}.jams").write_text('{"annotations": []}')
+
+
+def test_cheap_labels_are_compared_on_one_test_set():
+    make_urbansed(training_clips=5)
+    run_recipe("urbansed", "--heads", "linear", *QUICK, script="cheap_labels.sh")
+    assert [len(stems(f"mixed/{part}")) for part in ("train", "weak", "unlabelled")] == [1, 2, 2]
+    assert read("tags/train").events is None and read("tags/valid").events is None
+    folds = ["eval", "few", "mixed", "tags"]
+    assert len({score(f"default_linear/{fold}")["test_set"] for fold in folds}) == 1
+    results = (WORK / "exp/RESULTS.md").read_text()
+    assert "Fold few | Fold mixed | Fold tags" in results and "Left out" not in results
+
+
+def test_urbansed_reads_each_label_once():
+    make_urbansed(training_clips=1)
     run_recipe("urbansed", "--stop-stage", "1")
     assert labels_of("all") == [EVENTS] * 3
     assert stems("eval/valid") == ["soundscape_validate_bimodal0"]

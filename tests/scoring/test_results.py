@@ -1,11 +1,17 @@
 import json
+import re
+from itertools import product
+from pathlib import Path
 
 import pytest
 
+from aedtk.data.datadir import DataDir, write_datadir
 from aedtk.data.events import Event
 from aedtk.errors import UserError
 from aedtk.scoring.detection import score_events
 from aedtk.scoring.tagging import score_tags
+
+EGS = Path(__file__).parents[2] / "egs"
 
 
 def save(folder, score):
@@ -60,6 +66,72 @@ def test_seeds_variants_and_published_figures(aedtk, tmp_path):
     assert table(text, "Segment F1 by class")["car"]["my-conf_linear (published)"] == "0.700"
     others = table(text, "not run here")
     assert others == {"Winner, eval": {"Segment error rate (published)": "0.791"}}
+
+
+def test_the_chain_papers_tables(aedtk, tmp_path):
+    orders = [
+        "higher_f1",
+        "lower_f1",
+        "higher_freq",
+        "lower_freq",
+        *map("random{}".format, "12345"),
+    ]
+    for found, name in enumerate(["linear", "gru", *(f"chain-{order}" for order in orders)], 1):
+        save(tmp_path / f"seed0/paper_{name}/1", detector(11, found))
+    text = aedtk("results", tmp_path, "--published", EGS / "tut2017/conf/published.tsv").stdout
+    heads = {
+        name: row["Frame macro F1 (published)"] for name, row in table(text, "By head").items()
+    }
+    assert heads == {
+        "paper_chain-higher_f1": "0.411",
+        "paper_gru": "0.375",
+        "paper_linear": "0.358",
+    }
+    assert not [name for name in table(text, "not run here") if "chain" in name]
+    mean = table(text, "By variant of paper_chain")[r"paper_chain-\*"]
+    assert (mean["Runs"], mean["Frame macro F1 (published)"]) == ("9", "0.374")
+    assert mean["Frame macro F1"][:5] == f"{sum(2 * n / (11 + n) for n in range(3, 12)) / 9:.3f}"
+
+
+def test_the_mfom_papers_tables(aedtk, tmp_path):
+    values = {"linear": 0.5, "linear-control": 0.1, "linear-mfom": 0.9}
+    for (name, value), seed, fold in product(values.items(), "01", "12345"):
+        tagging = score_tags({"x": ["c"], "y": []}, {"x": {"c": value}, "y": {"c": 0.5}})
+        save(tmp_path / f"seed{seed}/paper_{name}/{fold}", {"tagging": tagging})
+    text = aedtk("results", tmp_path, "--published", EGS / "chime_home/conf/published.tsv").stdout
+    rows = table(text, "EER by fold").values()
+    assert [row["Fold 3"][:5] for row in rows] == ["0.500", "1.000", "0.000"]
+    assert [row["Fold 3 (published)"] for row in rows] == ["0.093", "–", "0.079"]
+    assert table(text, "paper_linear-mfom by tag and fold")["c"]["Pooled"] == "0.000 ± 0.000"
+
+
+def test_named_folds_stand_side_by_side(aedtk, tmp_path):
+    for fold, found in {"eval": 3, "few": 1}.items():
+        save(tmp_path / "a_linear" / fold, detector(3, found))
+    row = table(aedtk("results", tmp_path).stdout, "side by side")["a_linear"]
+    assert row == {"Fold eval": "1.000", "Fold few": "0.500"}
+
+
+@pytest.mark.parametrize("change", ["audio", "labels", "folder"])
+def test_scores_of_an_earlier_corpus_are_left_out(aedtk, tmp_path, change):
+    data, exp = tmp_path / "data", tmp_path / "exp"
+
+    def run(system, folds, file="x.wav", sound=b"one", end=2):
+        (tmp_path / file).write_bytes(sound)
+        content = {"x": tmp_path / file}, {"x": 3}, ["car"], {"x": [Event(0, end, "car")]}
+        write_datadir(DataDir(data / "all", *content))
+        for fold in folds:
+            write_datadir(DataDir(test := data / fold / "test", *content))
+            aedtk("score", test, test, "--output", exp / system / fold / "score.json")
+        return aedtk("results", exp, "--data", data).stdout
+
+    assert "Left out" not in run("a_linear", "12")
+    if change == "folder":
+        text = run("a_chain", "1", file="y.wav", sound=b"two")
+    else:
+        text = run("a_chain", "12", **({"sound": b"two"} if change == "audio" else {"end": 1}))
+    assert re.search("Left out.*: a_linear/1, a_linear/2", text)
+    assert list(table(text, "By head")) == ["a_chain"]
 
 
 def test_a_seed_that_lacks_a_fold_stays_out_of_the_pool(aedtk, tmp_path):

@@ -18,7 +18,7 @@ from aedtk.scoring.tables import score_tables
 
 def write_report(reference_dir: Path, system_dir: Path, output: Path) -> None:
     data = read_datadir(reference_dir)
-    comparison = read_comparison(reference_dir, system_dir)
+    comparison = read_comparison(reference_dir, data, system_dir)
     if isinstance(comparison, TagComparison):
         score = comparison.score()
         findings = tagging_findings(comparison, score)

@@ -8,9 +8,10 @@ mixed   the same 5%, with half of the rest as tags (weak/) and half without labe
 """
 
 import random
-import sys
 from dataclasses import replace
 from pathlib import Path
+
+from corpus import run
 
 from aedtk.data.datadir import DataDir, read_datadir, write_datadir
 
@@ -23,7 +24,7 @@ def tagged(data: DataDir) -> DataDir:
     )
 
 
-def main(root: Path) -> None:
+def cheapen_labels(root: Path) -> None:
     train, valid, test = (read_datadir(root / "eval" / part) for part in ("train", "valid", "test"))
     ids = random.Random(0).sample(list(train.audio), len(train.audio))
     count = max(1, round(STRONG_SHARE * len(ids)))
@@ -44,4 +45,4 @@ def main(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    run(cheapen_labels)

@@ -1,0 +1,35 @@
+"""Which test set a score was measured on, so that scores of another are never taken for its own."""
+
+import zlib
+from pathlib import Path
+
+from aedtk.data.datadir import DataDir, read_datadir
+from aedtk.files import fingerprint
+
+KEY = "test_set"  # in score.json
+SAMPLE_BYTES = 4096
+
+
+def identity(data: DataDir) -> str:
+    """Changes with the recordings, their audio and their labels, but not with where they lie."""
+    sounds = [_sample(path) for path in data.audio.values()]
+    return fingerprint(data.durations, data.events, data.tags, sounds)
+
+
+def current_test_sets(data_dir: Path) -> dict[str, str]:
+    """Each FOLD/test's identity, but not of one that is left from other recordings than all/'s."""
+    everything = read_datadir(data_dir / "all").audio.items()
+    folders = [scp.parent for scp in data_dir.glob("*/test/wav.scp")]
+    sets = {folder.parent.name: read_datadir(folder) for folder in folders}
+    return {fold: identity(data) for fold, data in sets.items() if data.audio.items() <= everything}
+
+
+def _sample(path: Path) -> tuple[int, int] | None:
+    """A file's size and a checksum of its middle. Scoring works without the audio too."""
+    try:
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            file.seek(size // 2)
+            return size, zlib.crc32(file.read(SAMPLE_BYTES))
+    except OSError:
+        return None
