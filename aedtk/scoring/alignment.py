@@ -31,9 +31,12 @@ class Alignment:
         return {name: list(map(self.label, listed)) for name, listed in self.by_id(tags).items()}
 
     def tag_scores(self, scores: TagScores) -> TagScores:
+        found = self.complete(scores, "tag scores")
+        if all(self.label(tag) == tag for tag in set().union(*found.values())):
+            return found  # a copy would double the memory
         return {
             name: {self.label(tag): score for tag, score in by_tag.items()}
-            for name, by_tag in self.complete(scores, "tag scores").items()
+            for name, by_tag in found.items()
         }
 
     def label(self, label: str) -> str:

@@ -7,7 +7,8 @@ import pytest
 
 from aedtk.data import tables
 from aedtk.data.events import Event
-from aedtk.data.labels import match_names, read_labels
+from aedtk.data.labels import match_names, read_labels, score_table
+from aedtk.data.labels.write import tag_scores_tsv
 from aedtk.errors import UserError
 
 SCORING = Path(__file__).parents[3] / "shared" / "data" / "scoring"
@@ -92,6 +93,29 @@ def test_rows_with_only_a_name_may_fill_the_top_of_a_file(read):
 )
 def test_tag_lists(read, text):
     assert read(text).tags == {"a.wav": ["dog", "cat"], "b.wav": []}
+
+
+def test_an_extra_column_is_not_silently_more_tags(read, capsys):
+    text = "a.wav,dog,train\nb.wav,cat,test\n"
+    with pytest.raises(UserError, match=r"last cells hold \(train, test\).*--column label=2"):
+        read(text)
+    columns = {"filename": "1", "label": "2"}
+    assert read(text, columns=columns).tags == {"a.wav": ["dog"], "b.wav": ["cat"]}
+    assert read("filename,labels\n" + text).tags["a.wav"] == ["dog", "train"]
+    assert read("a.wav,dog,cat\nb.wav,cat,owl\n").tags["b.wav"] == ["cat", "owl"]
+    assert not capsys.readouterr().err
+    read("a.wav,dog,noisy\nb.wav,cat\n")
+    assert "(noisy) as more tags" in capsys.readouterr().err
+
+
+def test_decodes_tag_scores_have_a_limit_of_their_own(read, monkeypatch):
+    scores = {f"={n}": {'a "b"': n / 7, "#c": 1e-9} for n in range(50)}
+    monkeypatch.setattr(tables, "MAX_LINES", 10)
+    monkeypatch.setattr(score_table, "LARGE_BYTES", 100)
+    assert read(tag_scores_tsv(scores)).tag_scores == scores
+    monkeypatch.setattr(score_table, "MAX_SCORES", 99)
+    with pytest.raises(UserError, match="99 tag scores"):
+        read(tag_scores_tsv(scores))
 
 
 def test_columns_by_name_or_number(read):

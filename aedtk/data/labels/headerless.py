@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from aedtk.console import say
 from aedtk.data.labels.layout import Layout, NoLabelsError
 from aedtk.data.labels.names import has_audio_suffix
 from aedtk.data.labels.times import time_pairs, to_number, to_seconds
@@ -113,4 +114,23 @@ def _tag_layout(path: Path, rows: list[list[str]]) -> Layout:
     thirds = [cells[filename + 2] for cells in named if len(cells) == filename + 3]
     if 2 * sum(to_number(cell) is not None for cell in thirds) > len(named):
         layout.confidence, layout.width = filename + 2, filename + 3
+    else:
+        _check_further_cells(path, [cells[filename + 1 :] for cells in named])
     return layout
+
+
+def _check_further_cells(path: Path, rows: list[list[str]]) -> None:
+    """More tags would also turn up first in a row. Words that never do may be another column."""
+    rows = [cells for cells in rows if cells]
+    further = dict.fromkeys(cell for cells in rows for cell in cells[1:] if cell)
+    if len(rows) < 2 or not further or any(cells[0] in further for cells in rows):
+        return
+    remedy = (
+        "If they are not tags, number the columns, as in --column filename=1 --column label=2. "
+        "If they are, give the file the header `filename` and `labels`."
+    )
+    if all(cells[1:] for cells in rows):
+        raise UserError(
+            f"{path}: can't tell what the last cells hold ({some(further, 3)}). {remedy}"
+        )
+    say(f"{path}: reading the last cells ({some(further, 3)}) as more tags. {remedy}")

@@ -9,6 +9,7 @@ from pathlib import Path
 from aedtk.data.labels.classes import unify_classes
 from aedtk.data.labels.layout import ROLES, Layout
 from aedtk.data.labels.rows import RowReader
+from aedtk.data.labels.score_table import is_large_score_table, read_score_table
 from aedtk.data.labels.table import read_table
 from aedtk.data.labels.types import Labels
 from aedtk.data.problems import Problems
@@ -76,6 +77,8 @@ def read_file(path: Path, columns: Mapping[str, str] | None = None, time_unit: f
             )
     if path.suffix.lower() == ".json":
         return _read_json(path)
+    if not columns and is_large_score_table(path):
+        return read_score_table(path)
     return read_table(path, columns or {}, time_unit)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from aedtk.data.events import Event, Events, Tags
 from aedtk.data.tables import quoted, to_cell
 
+TAG_SCORES_HEADER = ["filename", "event_label", "score"]
 _TAG_NEEDS_QUOTES = re.compile(r'[,;|"]|^\[')
 
 
@@ -36,11 +37,11 @@ def tags_tsv(tags: Tags) -> str:
 
 def tag_scores_tsv(scores: Mapping[str, Mapping[str, float]]) -> str:
     """One row a recording and tag. Scores keep every digit, since rounding would make ties."""
-    rows = [["filename", "event_label", "score"]]
-    for name, by_tag in scores.items():
+    parts = [_table([TAG_SCORES_HEADER])]
+    for name, by_tag in scores.items():  # millions of rows would fill memory as lists
         cell = to_cell(name)
-        rows += [[cell, to_cell(tag), repr(float(score))] for tag, score in by_tag.items()]
-    return _table(rows)
+        parts.append(_table([[cell, to_cell(tag), repr(float(z))] for tag, z in by_tag.items()]))
+    return "".join(parts)
 
 
 def audacity_labels(events: list[Event]) -> str:
