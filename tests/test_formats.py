@@ -1,0 +1,46 @@
+"""Files of format version 1, which every later version must open. Never write them again.
+
+They come from the toy corpus of tones. Its audio is left out, since stored features don't need it.
+"""
+
+import copy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from aedtk import load_model
+from aedtk.config import Train
+from aedtk.data.datadir import read_datadir
+from aedtk.data.labels import read_labels
+from aedtk.decoding.decode import decode_set
+from aedtk.models.model import Model
+from aedtk.training.checkpoint import Progress
+from aedtk.training.optimizer import build_optimizer
+
+V1 = Path(__file__).with_name("fixtures") / "v1"
+
+
+def test_a_data_directory_features_and_model_give_the_scores_that_they_gave(tmp_path):
+    data = read_datadir(V1 / "data")
+    decode_set(load_model(V1), data, [V1 / "feats.h5"], tmp_path, frame_scores=True)
+    now, then = (np.loadtxt(folder / "scores/clip.tsv", skiprows=1) for folder in (tmp_path, V1))
+    np.testing.assert_allclose(now, then, atol=1e-3)
+    found = {
+        event.label: event[:2] for event in read_labels(tmp_path / "events.tsv").events["clip"]
+    }
+    assert len(found) == len(data.events["clip"]) > 1
+    for event in data.events["clip"]:
+        assert found[event.label] == pytest.approx(event[:2], abs=0.2)
+
+
+def test_a_checkpoint_restores_weights_and_optimiser():
+    model = Model.load(V1)
+    network = copy.deepcopy(model.network).requires_grad_(True)
+    optimizer = build_optimizer(network, Train(optimizer="muon"))
+    state = Progress(network, copy.deepcopy(network), optimizer, torch.zeros(2))
+    assert state.resume(V1 / "checkpoint.safetensors", model.fingerprint)
+    assert state.step == state.history[-1]["step"] > 0
+    assert all(optimizer.state[weight] for weight in network.parameters())
+    assert all(map(torch.equal, state.average.parameters(), model.network.parameters()))
