@@ -119,7 +119,8 @@ class Mixed(Section):
     strong_share: Positive = 1.0
     weak_share: Positive = 1.0
     unlabelled_share: Positive = 1.0
-    consistency: NonNegative = 1.0
+    weak_weight: NonNegative = 0.2
+    consistency: NonNegative = 2.0
 
 
 class Augment(Section):

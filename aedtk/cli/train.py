@@ -5,6 +5,7 @@ import typer
 
 from aedtk.cli.options import ConfigFile, Feats, Gpus, Overrides
 from aedtk.cli.startup import importing_torch
+from aedtk.errors import UserError
 
 
 def train(
@@ -46,6 +47,8 @@ def train(
     shortcuts = {"model.head": head, "train.seed": seed}
     given = [f"{key}={value}" for key, value in shortcuts.items() if value is not None]
     settings = load_config(config, [*given, *(overrides or ())])
+    if head not in (None, settings.model.head) or seed not in (None, settings.train.seed):
+        raise UserError("--set contradicts --head or --seed. Give the head and the seed once.")
     if finetune:
         settings.train = settings.train.model_copy(update=settings.finetune.model_dump())
     train_sets = [read_datadir(path) for path in (train_dir, *(extra or ()))]

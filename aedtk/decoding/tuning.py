@@ -56,7 +56,7 @@ class Validation:
                 return tuned
         scores = self._scores(network)
         filtered = robust and not network.tagging
-        filters = list(product(SMOOTHING_SHARES, EXTENSIONS)) if filtered else [(0, 1)]
+        filters = list(product(SMOOTHING_SHARES, EXTENSIONS)) if filtered else [(0.0, 1.0)]
         curves = self._curves(network, scores, filters)
         counts = np.bincount(np.concatenate(self.spans)["label"], minlength=len(network.classes))
         thresholds, reaches, extensions, f1 = [], [], [], []

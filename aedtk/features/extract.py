@@ -19,7 +19,7 @@ from aedtk.data.datadir import DataDir
 from aedtk.data.problems import Problems
 from aedtk.errors import UserError
 from aedtk.features.frontend import FrontEnd, build_front_end
-from aedtk.features.store import FORMAT_VERSION, Entry, FeatureFile
+from aedtk.features.store import FORMAT_VERSION, DamagedFile, Entry, FeatureFile
 from aedtk.files import atomic, locked
 
 T = TypeVar("T")
@@ -50,9 +50,11 @@ def extract_features(data: DataDir, path: Path, settings: Features, jobs: int | 
 
 
 def _previous_file(path: Path, settings: Features, digest: str) -> FeatureFile | None:
-    if path.exists() and _is_foreign(path):
+    if not path.exists():
+        return None
+    if _is_foreign(path):
         raise UserError(f"{path} exists and is not a feature file. Name another, e.g. feats.h5")
-    with suppress(UserError):  # a damaged file is made again
+    with suppress(DamagedFile):  # a damaged file is made again
         if (old := FeatureFile(path)).settings == settings and old.digest == digest:
             return old
     return None

@@ -34,6 +34,13 @@ class Entry(NamedTuple):
     modified_ns: int
 
 
+class DamagedFile(UserError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is damaged or is not an aedtk feature file. Run aedtk extract-feats again."
+        )
+
+
 class FeatureFile:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -56,7 +63,7 @@ class FeatureFile:
         except PermissionError:
             raise
         except (OSError, KeyError, ValueError, TypeError, RuntimeError):
-            raise self._damaged() from None
+            raise DamagedFile(path) from None
         self._frames = np.asarray(mapped)
 
     def frames(self, recording: str) -> np.ndarray:
@@ -77,12 +84,6 @@ class FeatureFile:
             return False
         entry, stat = self.entries[recording], audio.stat()
         return (entry.size, entry.modified_ns) == (stat.st_size, stat.st_mtime_ns)
-
-    def _damaged(self) -> UserError:
-        return UserError(
-            f"{self.path} is damaged or is not an aedtk feature file. "
-            "Run aedtk extract-feats again."
-        )
 
 
 class Recording(NamedTuple):
@@ -134,7 +135,7 @@ class FeatureStore:
         for name, file in sources.items():
             assert file is not None
             if not file.is_intact(name):
-                raise file._damaged()
+                raise DamagedFile(file.path)
             found.append(Recording(name, file.frames(name), file.entries[name]))
         return found
 

@@ -22,7 +22,8 @@ class ConvBlock(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)  # the norm has the bias
         self.norm = nn.BatchNorm2d(outputs)
         self.pool = pool
-        self.to(memory_format=torch.channels_last)
+        if inputs > 1 or pool == (1, 1):  # else the kernels are used as a matrix
+            self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor) -> Tensor:
         pools_one_channel = x.shape[1] == 1 and self.pool != (1, 1)

@@ -18,7 +18,7 @@ def inherit_settings(config: Config, source: Network, classes: list[str], path: 
         if getattr(config.model, key) == "auto":
             setattr(config.model, key, getattr(source.config.model, key))
     same_head = (source.classes, source.config.model.head) == (classes, config.model.head)
-    if same_head and not isinstance(config.chain.order, list):
+    if same_head and "order" not in config.chain.model_fields_set:
         config.chain.order = source.config.chain.order
     return config
 

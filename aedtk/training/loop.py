@@ -24,7 +24,7 @@ from aedtk.training.sets import TrainingSets
 
 CHECKPOINT_SECONDS = 20.0
 AVERAGED_SHARE = 0.1  # of all steps: how far back the weight average remembers
-TEACHER_RAMP_SHARE = 0.5
+TEACHER_RAMP_SHARE = 0.3
 CURVE_POINTS, CURVE_VALIDATIONS = 20, 4
 
 

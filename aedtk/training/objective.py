@@ -23,7 +23,7 @@ class Objective:
         strong, weak, unlabelled = rows
         # A tagger's one step is the whole clip, so for it a tag is a strong label.
         self.rows = [strong + weak, 0, unlabelled] if teacher.tagging else rows
-        self.uses_teacher = self.config.mixed.consistency > 0 and any(self.rows[1:])
+        self.uses_teacher = self.config.mixed.consistency > 0 and sum(map(bool, self.rows)) > 1
         self.alpha = _per_class(self.config.mfom.alpha, teacher.classes).to(self.device)
 
     def __call__(self, batch: Batch, ramp: Tensor) -> Tensor:
@@ -42,13 +42,13 @@ class Objective:
         with autocast(self.device, config.train.bfloat16):
             logits = self.student(features, given, self._known(len(features)))
         losses = self._row_loss(logits, targets)
-        loss = _masked_mean(losses[:strong], batch.mask[:strong]) if strong else 0
+        loss = _masked_mean(losses[:strong], batch.mask[:strong]) if strong else ramp.new_zeros(())
         if weak:
             tagged = slice(strong, strong + weak)
-            tags = given[tagged].amax(1)
-            loss += self._row_loss(linear_softmax(logits[tagged]), tags).mean()
+            pooled = self._row_loss(linear_softmax(logits[tagged]), given[tagged].amax(1)).mean()
+            loss = loss + (config.mixed.weak_weight if strong else 1) * pooled
         if self.uses_teacher:
-            loss += config.mixed.consistency * ramp * losses[strong:].mean()
+            loss = loss + config.mixed.consistency * ramp * losses[strong:].mean()
         return loss
 
     @torch.no_grad()

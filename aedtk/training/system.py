@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from aedtk.config import Chain, Config, Finetune, Mfom
@@ -145,18 +146,10 @@ class Training:
         state = trainer.run(folder.checkpoint, wanted, folder.log)
         assert state.tuned is not None
         network.load_state_dict(state.kept)
-        thresholds = [
-            t if n else 1.0 for t, n in zip(state.tuned.thresholds, self.sets.counts(), strict=True)
-        ]
-        model = Model(
-            self.front_end,
-            network,
-            thresholds,
-            state.tuned.reaches,
-            state.tuned.extensions,
-            state.tuned.f1,
-            wanted,
-        )
+        tuned = state.tuned
+        thresholds = np.where(self.sets.counts(), tuned.thresholds, 1).tolist()  # 1: never detected
+        filters = tuned.reaches, tuned.extensions
+        model = Model(self.front_end, network, thresholds, *filters, tuned.f1, wanted)
         folder.finish(model, state.history)
 
     def _notes(self) -> list[str]:
@@ -177,4 +170,12 @@ def _check_sets(train: Sequence[DataDir], valid: DataDir) -> list[str]:
                 f"{sets[0].path} has no events or tags, so it can't serve for {role}. "
                 "Give aedtk prep-data labels for its recordings."
             )
-    return list(dict.fromkeys(name for data in (*train, valid) for name in data.classes))
+    spellings: dict[str, str] = {}
+    for data in (*train, valid):
+        for name in data.classes:
+            if (first := spellings.setdefault(name.casefold(), name)) != name:
+                raise UserError(
+                    f"{data.path} has the class {name!r}, and another set has {first!r}. "
+                    f"Spell them alike, with aedtk prep-data --rename {name}={first}"
+                )
+    return list(spellings.values())

@@ -1,1 +1,3 @@
-# The fast, accurate setting. Keys that are absent take aedtk's built-in defaults.
+# The default system, trained briefly: these synthetic sounds are easy.
+train:
+  epochs: 8
