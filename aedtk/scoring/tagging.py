@@ -69,12 +69,6 @@ def average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
     return math.nan if curve is None else _average_precision(*curve)
 
 
-def equal_error_rate(scores: np.ndarray, truth: np.ndarray) -> float:
-    """Where one tag's ROC, linearly interpolated, has equal miss and false alarm rates, or NaN."""
-    curve = _ranked_counts(scores, truth)
-    return math.nan if curve is None else _equal_error_rate(*curve)
-
-
 def counts_by_threshold(scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Hits and false alarms as the threshold falls past each distinct score, from (0, 0)."""
     order = np.argsort(scores)[::-1]

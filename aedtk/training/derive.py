@@ -54,7 +54,8 @@ def resolve(config: Config, sets: TrainingSets, front_end: FrontEnd) -> Config:
     if train.batch_size == "auto":
         train.batch_size = int(np.clip(round(SECONDS_A_BATCH / model.window), 12, 64))
     if train.epochs == "auto":
-        hours = sum(recording.seconds for recording in sets.recordings) / 3600
+        seconds = sum(recording.seconds for recording in sets.recordings)
+        hours = max(seconds, SECONDS_A_BATCH) / 3600  # an epoch is never less than a batch
         train.epochs = math.ceil(HOURS_SEEN_OF_ONE_HOUR * hours ** (GROWTH - 1))
     return config
 
@@ -98,8 +99,7 @@ def _window(sets: TrainingSets, frame: float, tagging: bool) -> float:
     """A tag holds for a whole clip, so a window covers most clips; events need only context."""
     shortest, longest = WINDOW_LIMITS
     tagged = sets.weak.recordings + (sets.strong.recordings if tagging else [])
-    if tagged:
-        seconds = min(longest, sets.hop * np.quantile([len(r.frames) for r in tagged], 0.9))
-    else:
-        seconds = max(shortest, FRAMES_A_WINDOW * frame)
+    seconds = longest if tagged else max(shortest, FRAMES_A_WINDOW * frame)
+    lengths = [len(recording.frames) for recording in tagged or sets.recordings]
+    seconds = min(seconds, sets.hop * np.quantile(lengths, 0.9 if tagged else 1))
     return round(math.ceil(seconds / frame - 1e-6) * frame, 6)

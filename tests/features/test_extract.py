@@ -105,6 +105,8 @@ def test_a_newer_format_asks_for_an_upgrade(own_toy):
         file.attrs["format_version"] = 99
     with pytest.raises(UserError, match=r"format version 99.*Upgrade"):
         FeatureFile(own_toy.feats)
+    with pytest.raises(UserError, match="Upgrade"):  # and it isn't replaced by an older format
+        own_toy.extract()
 
 
 def test_features_of_other_settings_or_older_audio_are_refused(own_toy, settings):

@@ -246,8 +246,10 @@ def test_desed_skips_missing_clips_and_keeps_its_test_set_apart():
     assert 0 <= score("default_linear/eval")["psds1"] <= 1
 
 
-def test_the_demo_mixes_classes_that_depend_on_each_other():
-    assert "synthetic" in run(EGS / "demo/run.sh", "--workdir", WORK, "--stop-stage", "1")
+def test_the_demo_learns_classes_that_depend_on_each_other():
+    assert "synthetic" in run(EGS / "demo/run.sh", "--workdir", WORK)
+    for head in ("linear", "chain"):
+        assert score(f"default_{head}/eval")["segment"]["macro_f1"] >= 0.85
     data = read("all")
     present = [data.classes_in(id_) for id_ in data.audio]
     with_bell = np.mean(["bark" in classes for classes in present if "bell" in classes])

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import brentq
 from sklearn import metrics
 
-from aedtk.scoring.tagging import average_precision, equal_error_rate, score_tags
+from aedtk.scoring.tagging import average_precision, score_tags
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -35,9 +35,8 @@ def test_a_tag_without_positives_or_negatives_is_undefined_and_not_averaged():
     ours = score_tags(reference, scores)
     assert [tag["eer"] for tag in ours["per_class"].values()] == [None, 0, None]
     assert (ours["eer"], ours["map"], ours["tags_covered"]) == (0, 1, 1)
-    for figure in (average_precision, equal_error_rate):
-        assert math.isnan(figure(np.array([0.2, 0.4]), np.zeros(2)))
-        assert math.isnan(figure(np.zeros(0), np.zeros(0)))
+    assert math.isnan(average_precision(np.array([0.2, 0.4]), np.zeros(2)))
+    assert math.isnan(average_precision(np.zeros(0), np.zeros(0)))
 
 
 def test_accuracy_when_every_clip_has_one_tag():

@@ -6,7 +6,7 @@ import torch
 
 from aedtk.data.rolls import SPAN
 from aedtk.features.store import Recording
-from aedtk.training.batches import Batches
+from aedtk.training.batches import Batch, Batches
 from aedtk.training.objective import Objective, linear_softmax
 from aedtk.training.sets import LabelledSet, TrainingSets
 
@@ -87,3 +87,16 @@ def test_linear_softmax_is_its_equation_and_stays_finite():
     z = logits.sigmoid()
     torch.testing.assert_close(linear_softmax(logits).sigmoid(), z.square().sum(1) / z.sum(1))
     assert linear_softmax(torch.tensor([[[-300.0, 300.0]] * 4])).isfinite().all()
+
+
+def test_the_teacher_labels_frames_but_never_with_a_class_that_is_not_tagged(small_network):
+    """With a teacher that hears everything, only an untagged class is pushed down."""
+    teacher = small_network("mixed.weak_weight=0")
+    teacher.head.bias.data.fill_(20)
+    logits = torch.zeros(3, 50, 3, requires_grad=True)
+    targets = torch.zeros(3, 50, 3, dtype=torch.bool)
+    targets[1, :, 0] = True
+    batch = Batch(torch.zeros(3, 100, 16), targets, torch.ones(3, 50, dtype=torch.bool))
+    Objective(lambda *_: logits, teacher, [1, 1, 1])(batch, torch.tensor(1.0)).backward()
+    raised = (logits.grad < 0).all(1).tolist()
+    assert raised == [[False] * 3, [True, False, False], [True] * 3]  # strong, weak, unlabelled

@@ -195,6 +195,7 @@ def test_classes_without_training_or_validation_examples(own_toy, tmp_path, sett
 @pytest.mark.parametrize(
     ("settings", "sets", "message"),
     [
+        (("model.head=gru",), {"options": ["--head=chain"]}, "contradicts"),
         ((), {"valid": "few"}, "shares recordings"),
         ((), {"train": "train_unlabelled"}, "can't serve for training"),
         ((), {"valid": "valid_unlabelled"}, "can't serve for validation"),
@@ -205,3 +206,11 @@ def test_classes_without_training_or_validation_examples(own_toy, tmp_path, sett
 def test_what_cannot_be_trained_is_explained(toy, tmp_path, settings, sets, message):
     with pytest.raises(UserError, match=message):
         toy.train(tmp_path, *settings, **sets)
+
+
+def test_sets_that_spell_a_class_differently_are_refused(own_toy, tmp_path):
+    for name in ("classes.txt", "events.tsv"):
+        path = own_toy.data("valid") / name
+        path.write_text(path.read_text().replace("low", "Low"))
+    with pytest.raises(UserError, match="--rename Low=low"):
+        own_toy.train(tmp_path / "system")
