@@ -54,8 +54,8 @@ def detect(
 
     by_class = dict(map(_class_and_value, threshold or ()))
     destination = Destination(find_recordings(audio), output, format)
-    # Reading runs beside the network, so PyTorch's idle threads must sleep, not spin on a core.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Reading runs beside the network, so PyTorch's idle threads must soon give up their cores.
+    os.environ.setdefault("GOMP_SPINCOUNT", "6000")
     with importing_torch():
         from aedtk.decoding.batch import detect_files
         from aedtk.decoding.detector import load_model

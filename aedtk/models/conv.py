@@ -77,10 +77,10 @@ class ConvBlock(nn.Module):
 
 def _patches(x: Tensor, pool: tuple[int, int]) -> Tensor:
     """(batch, frames, bands) to (places in a pool, 9 neighbours and a 1 for the bias, pools)."""
-    padded = functional.pad(x, (1, 1, 1, 1))
-    around = padded.unfold(1, 3, 1).unfold(2, 3, 1)  # (batch, frames, bands, 3, 3)
-    around = around.unflatten(2, (-1, pool[1])).unflatten(1, (-1, pool[0]))
-    around = around.permute(2, 4, 5, 6, 0, 1, 3)
+    # Sorting the bands by their place in a pool first makes the large copy run along memory.
+    places = functional.pad(x, (1, 1, 1, 1)).unfold(2, pool[1] + 2, pool[1]).movedim(3, 0)
+    around = places.contiguous().unfold(2, 3, 1).unfold(0, 3, 1).unflatten(2, (-1, pool[0]))
+    around = around.permute(3, 0, 5, 6, 1, 2, 4)  # (*pool, 3, 3, batch, frames, bands)
     patches = x.new_empty(pool[0] * pool[1], 10, x.numel() // (pool[0] * pool[1]))
     patches[:, :9].view(around.shape).copy_(around)
     patches[:, 9] = 1

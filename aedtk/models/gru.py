@@ -27,7 +27,7 @@ class Gru(nn.GRU):
         w_in, w_state, b_in, b_state = (
             torch.stack(weights) for weights in zip(*self.all_weights, strict=True)
         )
-        steps = inputs.transpose(0, 1)
+        steps = inputs.transpose(0, 1).contiguous()  # else `linear` copies its weight each step
         directions = [steps, steps.flip(0)][: len(w_in)]
         projected = torch.stack(
             [nn.functional.linear(*args) for args in zip(directions, w_in, b_in, strict=True)], 1
