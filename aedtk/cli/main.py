@@ -62,6 +62,5 @@ def main() -> None:
         )
     finally:
         gc.freeze()  # the process is ending, so a last search for garbage would only delay it
-    finally:
         # While Python shuts down, an exception from the handler would only print a traceback.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
