@@ -84,10 +84,13 @@ def test_the_metadata_is_enough_to_find_the_events(toy, toy_detector, tmp_path):
     for path in toy.read("test").audio.values():
         samples, rate = soundfile.read(path, dtype="float32")
         assert rate == about["sample_rate"]
-        active = session.run(None, {"waveform": samples})[0] > about["thresholds"]
+        (scores,) = session.run(None, {"waveform": samples})
+        peaks = scores > about["thresholds"]
+        active = scores > np.multiply(about["thresholds"], about["extensions"])
         for event in detector.detect(path):
             first, end = (round(time / about["frame_seconds"]) for time in event[:2])
             column = active[:, about["classes"].index(event.label)]
+            assert peaks[first:end, about["classes"].index(event.label)].any()
             assert column[first:end].all() and not (first and column[first - 1])
             events += 1
     assert events
