@@ -48,7 +48,8 @@ def prefetch(items: Iterable[T]) -> Iterator[T]:
     """Compute the next item in a thread while the caller works on this one. Items aren't None."""
     iterator = iter(items)
     with ThreadPoolExecutor(1) as pool:
-        upcoming = pool.submit(next, iterator, None)
-        while (item := upcoming.result()) is not None:
+        item = next(iterator, None)
+        while item is not None:
             upcoming = pool.submit(next, iterator, None)
             yield item
+            item = upcoming.result()

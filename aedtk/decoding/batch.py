@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,16 +68,13 @@ def _groups(files: list[File]) -> Iterator[list[File]]:
 def _detect_group(
     detector: Detector, group: list[File], readings: Iterator[Reading]
 ) -> dict[str, list[Event]]:
-    begun: dict[str, Reading] = {}
-    frames = ((file.key, begun.setdefault(file.key, next(readings)).blocks) for file in group)
-    found = {
-        key: detector.events(scores, begun[key].seconds)
-        for key, scores in detector.score_streams(frames)
-    }
-    for key, reading in begun.items():
+    found = {}
+    searched = detector.search(islice(readings, len(group)))
+    for file, (reading, events) in zip(group, searched, strict=True):
         if reading.problem:
             say(reading.problem)
-            found.pop(key, None)
+        else:
+            found[file.key] = events
     return found
 
 

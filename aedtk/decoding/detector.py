@@ -9,17 +9,14 @@ import numpy as np
 import torch
 
 from aedtk import __version__
-from aedtk.data.audio import BLOCK_SAMPLES, audio_info, resample, to_mono
 from aedtk.data.events import Event
 from aedtk.decoding.inference import clip_scores, frame_scores
 from aedtk.decoding.postprocess import TOLERANCE, active_runs, join, smooth, to_events
+from aedtk.decoding.reading import Audio, Reading, read_ahead
 from aedtk.decoding.windows import Recordings, decoding_geometry
 from aedtk.errors import UserError, some
 from aedtk.files import fingerprint
 from aedtk.models.model import Model
-
-Audio = str | PathLike[str] | np.ndarray
-MOST_CHANNELS = 64
 
 
 def load_model(
@@ -70,12 +67,39 @@ class Detector:
 
     def detect(self, audio: Audio, sample_rate: int | None = None) -> list[Event]:
         """The events, by onset. A tagger's events span the whole recording."""
-        blocks, duration = self._score_audio(audio, sample_rate)
-        return self.events(blocks, duration)
+        return self._checked([Reading(self.front_end, audio, sample_rate)])[0]
+
+    def detect_many(
+        self, recordings: Iterable[Audio], sample_rate: int | None = None
+    ) -> list[list[Event]]:
+        """Each recording's events. Short clips share batches, which is several times as fast."""
+        if isinstance(recordings, str | PathLike | np.ndarray):
+            raise UserError("detect_many takes a list of paths or arrays. For one, call detect.")
+        with read_ahead(self.front_end, list(recordings), None, sample_rate) as readings:
+            return self._checked(readings)
 
     def scores(self, audio: Audio, sample_rate: int | None = None) -> np.ndarray:
         """(frames, classes), a row every `frame_seconds`. A tagger gives one row."""
-        return np.concatenate(list(self._score_audio(audio, sample_rate)[0]))
+        reading = Reading(self.front_end, audio, sample_rate)
+        streams = self.score_streams([("", reading.blocks)])
+        blocks = [block for _, blocks in streams for block in blocks]
+        reading.check()
+        return np.concatenate(blocks)
+
+    def search(self, readings: Iterable[Reading]) -> list[tuple[Reading, list[Event]]]:
+        """Each reading, with the events in as much of it as could be read."""
+        begun: list[Reading] = []
+
+        def streams() -> Recordings:
+            for position, reading in enumerate(readings):
+                begun.append(reading)
+                yield str(position), reading.blocks
+
+        found = {
+            int(position): self.events(scores, begun[int(position)].seconds)
+            for position, scores in self.score_streams(streams())
+        }
+        return [(reading, found.get(position, [])) for position, reading in enumerate(begun)]
 
     def score_streams(self, recordings: Recordings) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
         """Each recording's blocks of final scores, from blocks of the front end's frames."""
@@ -113,17 +137,13 @@ class Detector:
             self.merge_gap,
         )
 
-    def _score_audio(self, audio: Audio, rate: int | None) -> tuple[Iterator[np.ndarray], float]:
-        if isinstance(audio, np.ndarray):
-            rate = _check_samples(audio, rate)
-            starts = range(0, len(audio), BLOCK_SAMPLES)
-            mono = (to_mono(audio[at : at + BLOCK_SAMPLES], "The array") for at in starts)
-            frames = self.front_end.stream(resample(mono, rate, self.front_end.sample_rate))
-            duration = len(audio) / rate
-        else:
-            frames, duration = self.front_end.read(Path(audio)), audio_info(Path(audio)).seconds
-        streams = self.score_streams([("", frames)])
-        return (block for _, blocks in streams for block in blocks), duration
+    def _checked(self, readings: Iterable[Reading]) -> list[list[Event]]:
+        def sound_so_far() -> Iterator[Reading]:
+            for reading in readings:
+                yield reading
+                reading.check()  # its frames are used up by now
+
+        return [events for _, events in self.search(sound_so_far())]
 
     def set_threshold(self, name: str, value: float) -> None:
         """Replace one class's tuned threshold."""
@@ -144,15 +164,3 @@ def _layout(model: Model) -> dict[str, object]:
         "task": network.config.model.task,
         "time resolution or window": decoding_geometry(network, model.front_end.hop),
     }
-
-
-def _check_samples(samples: np.ndarray, rate: int | None) -> int:
-    if not rate or rate < 0:
-        raise UserError("An array needs its sample rate: detect(samples, sample_rate=44100).")
-    shaped = samples.ndim == 1 or (samples.ndim == 2 and samples.shape[1] <= MOST_CHANNELS)
-    if not samples.size or not shaped or samples.dtype.kind not in "fi":
-        raise UserError(
-            f"Audio must be floats or signed integers, shaped (frames,) or (frames, channels), "
-            f"and not empty. This is {samples.dtype} {samples.shape}; channels first needs `.T`."
-        )
-    return rate

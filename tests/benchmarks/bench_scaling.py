@@ -19,8 +19,7 @@ CORPORA = [(400, 4, 6), (4000, 4, 6), (400, 4, 500), (4, 400, 6), (4, 4000, 6), 
 API = """
 import aedtk, pathlib, sys
 detector = aedtk.load_model(sys.argv[1])
-for path in sorted(pathlib.Path(sys.argv[2]).glob("*.wav")):
-    detector.detect(path)
+detector.detect_many(sorted(pathlib.Path(sys.argv[2]).glob("*.wav")))
 """
 
 

@@ -58,6 +58,27 @@ def test_a_batch_equals_the_api_file_by_file(detect, toy_detector, folder):
     assert "quiet.wav" in detect(folder).stdout.splitlines()
 
 
+def test_many_at_once_equal_one_after_another(toy_detector, folder):
+    detector, paths = load_model(toy_detector), sorted(folder.rglob("*.wav"))
+    recordings = [*paths, paths[0], *(soundfile.read(path)[0] for path in paths[:2])]
+    found = detector.detect_many(iter(recordings), RATE)
+    assert sum(map(bool, found)) == len(recordings) - 1  # all but quiet.wav
+    for recording, events in zip(recordings, found, strict=True):
+        assert events == [pytest.approx(e, abs=1e-4) for e in detector.detect(recording, RATE)]
+    assert detector.detect_many([]) == []
+
+
+def test_many_at_once_name_what_is_wrong(toy_detector, folder):
+    detector, good = load_model(toy_detector), folder / "a.wav"
+    with pytest.raises(UserError, match=r"gone\.wav: no such audio file"):
+        detector.detect_many([good, folder / "gone.wav", good])
+    with pytest.raises(UserError, match="NaN"):
+        detector.detect_many([good, np.append(np.zeros(200 * RATE), np.nan)], RATE)
+    for single in (good, str(good), np.zeros((RATE, 2))):
+        with pytest.raises(UserError, match="takes a list"):
+            detector.detect_many(single, RATE)
+
+
 @pytest.mark.parametrize("format", ["tsv", "json", "audacity", "raven"])
 def test_detections_import_unchanged(detect, toy_detector, folder, tmp_path, format):
     out = tmp_path / (f"found.{format}" if format in ("tsv", "json") else "found")
