@@ -89,6 +89,7 @@ class Train(Section):
     batch_size: Auto | PositiveInt = "auto"
     crops: Literal["random", "fixed"] = "random"
     balance: Share = 0.5
+    rare_weight: Share = 0.4
     optimizer: Optimizer = "muon"
     learning_rate: Positive = 0.003
     weight_decay: NonNegative = 0.3

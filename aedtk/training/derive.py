@@ -1,4 +1,4 @@
-"""Filling in the `auto` settings, the chain order and the normalisation from training data."""
+"""Filling in the `auto` settings, chain order, class weights and normalisation from data."""
 
 import math
 
@@ -17,6 +17,7 @@ FRAMES_A_WINDOW = 50
 WINDOW_LIMITS = (2.0, 10.0)
 WINDOWS_DECODED_TOGETHER = 8
 SECONDS_A_BATCH = 128
+HEAVIEST = 10.0
 # The audio that training sees grows much more slowly than the corpus: a small one is repeated.
 HOURS_SEEN_OF_ONE_HOUR, GROWTH = 90.0, 0.4
 
@@ -76,6 +77,16 @@ def chain_order(config: Config, sets: TrainingSets, baseline_f1: list[float] | N
         keys = np.array(baseline_f1) if order.endswith("f1") else sets.counts()
     keys = -keys if order.startswith("higher") else keys
     return [classes[index] for index in keys.argsort(kind="stable")]
+
+
+def class_weights(config: Config, sets: TrainingSets) -> Tensor:
+    """How much each class's active frames weigh in the loss: more, the less time it fills."""
+    spans = sets.strong.all_spans()
+    seconds = np.bincount(spans["label"], spans["offset"] - spans["onset"], len(sets.classes))
+    rarity = np.ones(len(seconds))
+    if config.model.task == "detection":
+        np.divide(seconds.max(), seconds, rarity, where=seconds > 0)
+    return torch.tensor(rarity**config.train.rare_weight, dtype=torch.float32).clamp(max=HEAVIEST)
 
 
 def normalisation(sets: TrainingSets, front_end: FrontEnd) -> tuple[Tensor, Tensor]:

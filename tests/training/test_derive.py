@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from aedtk.config import Config
+from aedtk.config_file import load_config
 from aedtk.data.rolls import SPAN
 from aedtk.features.frontend import build_front_end
 from aedtk.features.store import Entry, Recording
-from aedtk.training.derive import normalisation, resolve
+from aedtk.training.derive import class_weights, normalisation, resolve
 from aedtk.training.sets import LabelledSet, TrainingSets
 
 FRONT_END = build_front_end(Config().features)
@@ -48,3 +49,19 @@ def test_a_window_is_no_longer_than_the_recordings():
 def test_small_corpora_get_more_epochs_up_to_a_limit():
     epochs = [resolved(recordings=n, seconds=10).train.epochs for n in (1, 10, 100, 1000)]
     assert epochs[0] == epochs[1] > epochs[2] > epochs[3]
+
+
+@pytest.mark.parametrize(
+    ("event_seconds", "setting", "expected"),
+    [
+        (30 / 16, "train.rare_weight=0.5", 4),
+        (0.01, "train.rare_weight=0.5", 10),
+        (0.01, "train.rare_weight=0", 1),
+        (0.01, "model.task=tagging", 1),
+    ],
+)
+def test_a_class_weighs_more_the_less_time_it_fills(event_seconds, setting, expected):
+    sets = training_sets(event_seconds=event_seconds)
+    sets.classes.append("absent")
+    config = resolve(load_config(None, [setting]), sets, FRONT_END)
+    assert class_weights(config, sets).tolist() == pytest.approx([expected, 1, 1])
