@@ -1,12 +1,16 @@
-"""Which test set a score was measured on, so that scores of another are never taken for its own."""
+"""Which test set and settings a score comes from, so that unlike scores are never pooled."""
 
 import zlib
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
+from statistics import mode
 
 from aedtk.data.datadir import DataDir, read_datadir
 from aedtk.files import fingerprint
 
 KEY = "test_set"  # in score.json
+SETTINGS_FILE = ".settings"  # beside it, with a digest from `train`
 SAMPLE_BYTES = 4096
 
 
@@ -22,6 +26,17 @@ def current_test_sets(data_dir: Path) -> dict[str, str]:
     folders = [scp.parent for scp in data_dir.glob("*/test/wav.scp")]
     sets = {folder.parent.name: read_datadir(folder) for folder in folders}
     return {fold: identity(data) for fold, data in sets.items() if data.audio.items() <= everything}
+
+
+def trained_differently(exp_dir: Path, folders: Iterable[Path]) -> list[Path]:
+    """The [seedN/]SYSTEM/FOLD whose settings aren't those of most that they'd be averaged with."""
+    groups: dict[object, dict[Path, bytes]] = defaultdict(dict)
+    for folder in folders:
+        *seed, system, fold = folder.parts
+        if (record := exp_dir / folder / SETTINGS_FILE).exists():
+            groups[bool(seed), system, fold.isdecimal() or fold][folder] = record.read_bytes()
+    usual = [(digests, mode(digests.values())) for digests in groups.values()]
+    return [folder for digests, most in usual for folder in digests if digests[folder] != most]
 
 
 def _sample(path: Path) -> tuple[int, int] | None:

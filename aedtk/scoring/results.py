@@ -10,9 +10,9 @@ from pathlib import Path
 from aedtk import __version__
 from aedtk.errors import UserError, some
 from aedtk.files import write_text
-from aedtk.scoring.experiments import Published, group_systems, read_published, read_scores
+from aedtk.scoring.experiments import Published, Scores, group_systems, read_published, read_scores
 from aedtk.scoring.grid import Cell, Grid, grid_table
-from aedtk.scoring.identity import KEY, current_test_sets
+from aedtk.scoring.identity import KEY, current_test_sets, trained_differently
 from aedtk.scoring.result_tables import METRICS, ResultTables
 from aedtk.scoring.tables import UNDEFINED, markdown_text
 
@@ -34,10 +34,10 @@ def write_results(
     parts = ["# Results\n", *_provenance(command, corpus)]
     if data_dir:
         sets = current_test_sets(data_dir)
-        if stale := [at for at, score in scores.items() if score.get(KEY, "") != sets.get(at.name)]:
-            scores = {at: score for at, score in scores.items() if at not in stale}
-            note = f"Left out, as not scored on the test sets that {data_dir} now holds: "
-            parts.append(markdown_text(f"{note}{some(map(str, stale))}.") + "\n")
+        stale = [at for at, score in scores.items() if score.get(KEY, "") != sets.get(at.name)]
+        parts += _leave_out(scores, stale, f"not scored on the test sets that {data_dir} now holds")
+    reason = "trained with other settings than the system's other folds or seeds"
+    parts += _leave_out(scores, trained_differently(exp_dir, scores), reason)
     shown: set[Published] = set()
     # A run outside the seed folders may repeat one of them, so it isn't averaged with them.
     for seeded, suffix in ((False, ""), (True, ", mean ± standard deviation over seeds")):
@@ -47,6 +47,14 @@ def write_results(
     text = "\n".join([*parts, *_published_section(figures, shown)])
     write_text(exp_dir / "RESULTS.md", text)
     return text
+
+
+def _leave_out(scores: Scores, folders: list[Path], reason: str) -> list[str]:
+    """Remove these from `scores`, and return the paragraph that says so."""
+    for folder in folders:
+        del scores[folder]
+    note = markdown_text(f"Left out, as {reason}: {some(map(str, folders))}.")
+    return [note + "\n"] if folders else []
 
 
 def _provenance(command: str | None, corpus: Path | None) -> Iterator[str]:

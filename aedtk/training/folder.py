@@ -6,12 +6,14 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from aedtk.config import Config
 from aedtk.config_file import config_yaml
 from aedtk.console import say
 from aedtk.decoding.outputs import OUTPUTS
 from aedtk.errors import UserError
-from aedtk.files import append_text, copy_file, remove_leftovers, write_text
+from aedtk.files import append_text, copy_file, fingerprint, remove_leftovers, write_text
 from aedtk.models.model import Model
+from aedtk.scoring.identity import SETTINGS_FILE
 
 # What follows from a model, in the order that it is moved aside before the model itself.
 PRODUCTS = ("score.json", "report.html", *OUTPUTS, "history.json", "train.log")
@@ -33,16 +35,16 @@ class SystemFolder:
         except UserError:
             return f"unreadable_{zlib.crc32(self.model.read_bytes()):08x}"
 
-    def move_aside(self, fingerprint: str) -> None:
+    def move_aside(self, name: str) -> None:
         """Keep a model of other data or settings, with its results, under previous/."""
-        target = self.path / "previous" / fingerprint
+        target = self.path / "previous" / name
         target.mkdir(parents=True, exist_ok=True)
         if self.config.exists():  # it may be this run's --config, which a rerun must find
             copy_file(self.config, target / self.config.name)
-        for name in (*PRODUCTS, self.model.name):
-            if (self.path / name).exists():
-                shutil.rmtree(target / name, ignore_errors=True)
-                (self.path / name).replace(target / name)
+        for product in (*PRODUCTS, self.model.name):
+            if (self.path / product).exists():
+                shutil.rmtree(target / product, ignore_errors=True)
+                (self.path / product).replace(target / product)
         say(f"The data or settings have changed. The earlier model is now in {target}")
 
     def log(self, line: str) -> None:
@@ -59,6 +61,14 @@ class SystemFolder:
         write_text(self.path / "history.json", json.dumps(history, indent=1) + "\n")
         model.save(self.model)
         self.log(f"Wrote {self.model}")
+
+    def note_settings(self, given: Config) -> None:
+        """Record what a system's folds and seeds share: the config before `auto` is filled."""
+        path = self.path / SETTINGS_FILE
+        digest = fingerprint(given.model_dump(exclude={"train": {"seed"}}))
+        if not path.exists() or path.read_bytes() != digest.encode():
+            remove_leftovers(self.path, [path.name])
+            write_text(path, digest)
 
     def _keep_config(self) -> None:
         """It may be the user's own, so it is copied unless previous/ has it."""

@@ -66,16 +66,11 @@ class Training:
                 f"{init} was trained on other pretrained weights. "
                 "Set features.pretrained to the ones it used, or train without --init."
             )
-        given = config
+        given = config = _without_idle_sections(config)
         if init and source:
             config = inherit_settings(config, source.network, self.sets.classes, init)
         config = resolve(config, self.sets, self.front_end)
-        config.finetune = Finetune()  # sections without an effect must not cause retraining
-        if config.train.loss != "mfom":
-            config.mfom = Mfom()
-        if config.model.head == "linear":
-            config.chain = Chain()
-        else:
+        if config.model.head != "linear":
             f1 = None
             if config.chain.order in ("higher_f1", "lower_f1"):
                 f1 = self._baseline_f1(baseline or path / "baseline", path, given)
@@ -98,6 +93,7 @@ class Training:
             elif self.group.leads:
                 say(f"{folder.model} is up to date")
             if self.group.leads:
+                folder.note_settings(given)
                 folder.checkpoint.unlink(missing_ok=True)
             self.group.wait_for_all()
         return folder.model
@@ -158,6 +154,16 @@ class Training:
         untuned = [name for index, name in enumerate(classes) if index not in validated]
         notes = [f"No training examples, so never detected: {some(untrained)}"] * bool(untrained)
         return notes + [f"No validation examples to tune on: {some(untuned)}"] * bool(untuned)
+
+
+def _without_idle_sections(config: Config) -> Config:
+    """Settings that have no effect must not cause retraining."""
+    config = config.model_copy(update={"finetune": Finetune()}, deep=True)
+    if config.train.loss != "mfom":
+        config.mfom = Mfom()
+    if config.model.head == "linear":
+        config.chain = Chain()
+    return config
 
 
 def _check_sets(train: Sequence[DataDir], valid: DataDir) -> list[str]:

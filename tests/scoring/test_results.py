@@ -134,6 +134,22 @@ def test_scores_of_an_earlier_corpus_are_left_out(aedtk, tmp_path, change):
     assert list(table(text, "By head")) == ["a_chain"]
 
 
+def test_a_run_with_other_settings_stays_out_of_the_pool(aedtk, toy, tmp_path):
+    runs = {
+        "1": ("few", "train.learning_rate=0.01"),
+        "2": ("few", "train.seed=2"),
+        "3": ("valid_tagged", "train.seed=3"),  # other data, so other derived settings
+        "eval": ("few", "train.epochs=1"),
+    }
+    for fold, (data, setting) in runs.items():
+        save(folder := tmp_path / "a_linear" / fold, detector(3, 3))
+        toy.train(folder, setting, train=data, valid="test")
+    text = aedtk("results", tmp_path).stdout
+    assert re.search(r"Left out, as trained with other settings.*: a_linear/1\.", text)
+    assert table(text, "folds pooled")["a_linear"]["Folds"] == "2 3"
+    assert "a_linear" in table(text, "Fold eval")
+
+
 def test_a_seed_that_lacks_a_fold_stays_out_of_the_pool(aedtk, tmp_path):
     for place in ("seed0/a_linear/1", "seed0/a_linear/2"):
         save(tmp_path / place, detector(3, 3))
