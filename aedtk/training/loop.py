@@ -25,6 +25,7 @@ from aedtk.training.sets import TrainingSets
 
 CHECKPOINT_SECONDS = 20.0
 AVERAGED_SHARE = 0.1  # of all steps: how far back the weight average remembers
+EARLY_AVERAGED_SHARE = 0.2  # of the steps so far, while that is less
 TEACHER_RAMP_SHARE = 0.3
 CURVE_POINTS, CURVE_VALIDATIONS = 20, 4
 
@@ -61,6 +62,7 @@ class Trainer:
             self._schedule(state.step)
             take_step(Batch(*(part.to(self.group.device, non_blocking=True) for part in batch)))
             state.step += 1
+            self._update_average()
             state.seconds = time.monotonic() - started_at
             if self.group.leads and self._ends_a_part(self._curve_points):
                 self._check_finite(checkpoint)
@@ -93,8 +95,11 @@ class Trainer:
         self.state.optimizer.step()
         with torch.no_grad():
             self.state.losses += torch.stack([loss, torch.ones_like(loss)])
-            weight = min(1, 1 / (AVERAGED_SHARE * self.steps))
-            torch._foreach_lerp_(self._averaged, self._current, weight)
+
+    def _update_average(self) -> None:
+        """Its memory starts short: with the initial weights in it, it would be a poor teacher."""
+        memory = min(AVERAGED_SHARE * self.steps, EARLY_AVERAGED_SHARE * self.state.step)
+        torch._foreach_lerp_(self._averaged, self._current, 1 / max(1, memory))
 
     @property
     def _curve_points(self) -> int:

@@ -38,9 +38,11 @@ def compare(work, ours, theirs, their_megabytes="–"):
     row(work, *cells, f"{ours.megabytes:.0f}", their_megabytes)
 
 
-def main(corpus, baseline, epochs, heads, nj, work):
+def main(corpus, baseline, epochs, heads, nj, float32, work):
     timed(RECIPE / "run.sh", "--corpus", corpus, "--workdir", work, "--stop-stage", 1)
     data, feats, config = work / "data", work / "all.h5", ("--config", RECIPE / "conf/paper.yaml")
+    if float32:
+        config += ("--set=train.bfloat16=false", "--set=decode.bfloat16=false")
     header("Work", "aedtk, s", "Other, s", "Ratio", "aedtk, MB", "Other, MB")
     aedtk("extract-feats", data / "all", work / "warm-up.h5", *config)  # fills the disk cache
     extracted = aedtk("extract-feats", data / "all", feats, *config, "--nj", nj)
@@ -76,5 +78,6 @@ if __name__ == "__main__":
     parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--heads", nargs="+", default=["linear", "chain"])
     parser.add_argument("--nj", type=int, default=2)
+    parser.add_argument("--float32", action="store_true", help="as on a CPU without bfloat16")
     with tempfile.TemporaryDirectory() as folder:
         main(**vars(parser.parse_args()), work=Path(folder))

@@ -14,6 +14,7 @@ from aedtk.data.datadir import write_datadir
 from aedtk.data.labels import read_labels
 from aedtk.data.rolls import event_roll, label_spans
 from aedtk.models.model import Model
+from aedtk.training.loop import Trainer
 
 EGS = Path(__file__).parents[2] / "egs"
 PAPER_CHAIN = "model.head=chain", "chain.feedback=decision", "chain.teacher_forcing=1"
@@ -214,3 +215,17 @@ def test_sets_that_spell_a_class_differently_are_refused(own_toy, tmp_path):
         path.write_text(path.read_text().replace("low", "Low"))
     with pytest.raises(UserError, match="--rename Low=low"):
         own_toy.train(tmp_path / "system")
+
+
+def test_the_weight_average_forgets_the_initial_weights_at_once(toy, tmp_path, monkeypatch):
+    """It is the teacher from the first steps on, however long the training will be."""
+    update, gaps = Trainer._update_average, []
+
+    def watched(self):
+        update(self)
+        pairs = zip(self.state.average.parameters(), self.state.network.parameters(), strict=True)
+        gaps.append(max(float((a - b.detach()).abs().max()) for a, b in pairs))
+
+    monkeypatch.setattr(Trainer, "_update_average", watched)
+    toy.train(tmp_path, "train.epochs=5")
+    assert gaps[0] == 0 and gaps[-1] > 0
