@@ -62,7 +62,7 @@ class Model(Section):
     band_pool: list[PositiveInt] = [2, 2, 2, 2]
     activation: Literal["relu", "elu"] = "relu"
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    gru_units: PositiveInt = 64
+    gru_units: Auto | PositiveInt = "auto"
     bidirectional: bool = True
     pooling: Literal["mean_max", "last"] = "mean_max"
 
@@ -89,7 +89,7 @@ class Train(Section):
     batch_size: Auto | PositiveInt = "auto"
     crops: Literal["random", "fixed"] = "random"
     balance: Share = 0.5
-    rare_weight: Share = 0.4
+    prior_bias: bool = True
     optimizer: Optimizer = "muon"
     learning_rate: Positive = 0.003
     weight_decay: NonNegative = 0.3

@@ -16,6 +16,7 @@ class Crnn(nn.Module):
     def __init__(self, settings: Model) -> None:
         super().__init__()
         assert settings.time_pool != "auto" and settings.bands != "auto"
+        assert settings.gru_units != "auto"
         self.stride = math.prod(settings.time_pool)
         self.width = settings.gru_units * (1 + settings.bidirectional)
         self.input_norm = nn.BatchNorm1d(settings.bands) if settings.input_norm else nn.Identity()

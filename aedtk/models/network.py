@@ -36,6 +36,16 @@ class Network(nn.Module):
         """Whether one class's threshold changes the scores of others."""
         return self.config.model.head == "chain" and self.config.chain.feedback == "decision"
 
+    @torch.no_grad()
+    def start_at(self, priors: Tensor) -> None:
+        """Set the classes' biases, if the head has any, so that scores start near `priors`.
+
+        From scores of 0.5, the encoder would first spend itself on saying that classes are rare.
+        """
+        layer = self.head.shortcut if isinstance(self.head, ChainHead) else self.head
+        if isinstance(layer, nn.Linear):
+            layer.bias.copy_(priors.logit())
+
     def encode(self, features: Tensor) -> Tensor:
         """(batch, frames, bands) to r (batch, steps, D). A tagger has one step a window."""
         features = (features[..., : len(self.mean)] - self.mean) * self.scale

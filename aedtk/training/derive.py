@@ -1,4 +1,4 @@
-"""Filling in the `auto` settings, chain order, class weights and normalisation from data."""
+"""Filling in the `auto` settings, chain order, class priors and normalisation from data."""
 
 import math
 
@@ -17,7 +17,8 @@ FRAMES_A_WINDOW = 50
 WINDOW_LIMITS = (2.0, 10.0)
 WINDOWS_DECODED_TOGETHER = 8
 SECONDS_A_BATCH = 128
-HEAVIEST = 10.0
+UNITS_A_CLASS, UNIT_LIMITS = 2, (64, 256)
+PRIOR_LIMITS = (1e-4, 0.5)
 # The audio that training sees grows much more slowly than the corpus: a small one is repeated.
 HOURS_SEEN_OF_ONE_HOUR, GROWTH = 90.0, 0.4
 
@@ -46,6 +47,8 @@ def resolve(config: Config, sets: TrainingSets, front_end: FrontEnd) -> Config:
         frame = min(COARSEST_FRAME, shortest / FRAMES_AN_EVENT)
         halvings = math.floor(math.log2(max(1, frame / sets.hop)) + 1e-6)
         model.time_pool = [1 + (block < halvings) for block in range(blocks or halvings)]
+    if model.gru_units == "auto":
+        model.gru_units = int(np.clip(UNITS_A_CLASS * len(sets.classes), *UNIT_LIMITS))
     frame = sets.hop * math.prod(model.time_pool)
     if model.window == "auto":
         model.window = _window(sets, frame, model.task == "tagging")
@@ -79,14 +82,15 @@ def chain_order(config: Config, sets: TrainingSets, baseline_f1: list[float] | N
     return [classes[index] for index in keys.argsort(kind="stable")]
 
 
-def class_weights(config: Config, sets: TrainingSets) -> Tensor:
-    """How much each class's active frames weigh in the loss: more, the less time it fills."""
-    spans = sets.strong.all_spans()
-    seconds = np.bincount(spans["label"], spans["offset"] - spans["onset"], len(sets.classes))
-    rarity = np.ones(len(seconds))
-    if config.model.task == "detection":
-        np.divide(seconds.max(), seconds, rarity, where=seconds > 0)
-    return torch.tensor(rarity**config.train.rare_weight, dtype=torch.float32).clamp(max=HEAVIEST)
+def class_priors(sets: TrainingSets) -> Tensor:
+    """The share of the labelled audio that each class fills. A tag fills its recording."""
+    filled, total = np.zeros(len(sets.classes)), 0.0
+    for kind in (sets.strong, sets.weak):
+        for recording, spans in zip(kind.recordings, kind.spans, strict=True):
+            offsets = np.minimum(spans["offset"], recording.seconds)
+            np.add.at(filled, spans["label"], offsets - spans["onset"])
+            total += recording.seconds
+    return torch.tensor(filled / total, dtype=torch.float32).clamp(*PRIOR_LIMITS)
 
 
 def normalisation(sets: TrainingSets, front_end: FrontEnd) -> tuple[Tensor, Tensor]:

@@ -14,7 +14,7 @@ def inherit_settings(config: Config, source: Network, classes: list[str], path: 
             f"{path} was trained on another front end. Use the features section of its config."
         )
     config = config.model_copy(deep=True)
-    for key in ("bands", "time_pool"):
+    for key in ("bands", "time_pool", "gru_units"):
         if getattr(config.model, key) == "auto":
             setattr(config.model, key, getattr(source.config.model, key))
     same_head = (source.classes, source.config.model.head) == (classes, config.model.head)

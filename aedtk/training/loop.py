@@ -16,7 +16,6 @@ from aedtk.models.network import Network
 from aedtk.runtime import prefetch
 from aedtk.training.batches import Batch, Batches
 from aedtk.training.checkpoint import Progress
-from aedtk.training.derive import class_weights
 from aedtk.training.distributed import Group
 from aedtk.training.graph import GraphedStep
 from aedtk.training.objective import Objective
@@ -42,8 +41,7 @@ class Trainer:
         self.state = Progress(network, average, optimizer, torch.zeros(2, device=group.device))
         self.ramp = torch.zeros((), device=group.device)
         student = nn.parallel.DistributedDataParallel(network) if group.size > 1 else network
-        weights = class_weights(network.config, sets)
-        self.objective = Objective(student, average, self.batches.rows, weights)
+        self.objective = Objective(student, average, self.batches.rows)
         self._averaged, self._current = _float_tensors(average), _float_tensors(network)
 
     def run(self, checkpoint: Path, fingerprint: str, log: Callable[[str], None]) -> Progress:

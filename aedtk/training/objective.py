@@ -15,15 +15,11 @@ SHARPNESS = 2.0  # scales the teacher's logits: soft guesses alone would teach n
 
 
 class Objective:
-    """`rows` counts a batch's strong, weak and unlabelled rows. `teacher` is the weight average.
+    """`rows` counts a batch's strong, weak and unlabelled rows. `teacher` is the weight average."""
 
-    `weights` (classes,) scales the cross-entropy of the frames in which a class is active.
-    """
-
-    def __init__(self, student: nn.Module, teacher: Network, rows: list[int], weights: Tensor):
+    def __init__(self, student: nn.Module, teacher: Network, rows: list[int]) -> None:
         self.student, self.teacher, self.config = student, teacher, teacher.config
         self.device = teacher.mean.device
-        self.weights = weights.to(self.device)
         strong, weak, unlabelled = rows
         # A tagger's one step is the whole clip, so for it a tag is a strong label.
         self.rows = [strong + weak, 0, unlabelled] if teacher.tagging else rows
@@ -45,7 +41,7 @@ class Objective:
 
         with autocast(self.device, config.train.bfloat16):
             logits = self.student(features, given, self._known(len(features)))
-        losses = self._row_loss(logits, targets, self.weights)
+        losses = self._row_loss(logits, targets)
         loss = _masked_mean(losses[:strong], batch.mask[:strong]) if strong else ramp.new_zeros(())
         if weak:
             tagged = slice(strong, strong + weak)
@@ -62,8 +58,7 @@ class Objective:
             return tags
         with autocast(self.device, self.config.train.bfloat16):
             logits = self.teacher.eval()(features)
-        # A weight multiplies the odds that are learnt. Left in, it would grow with every lesson.
-        guesses = (SHARPNESS * (logits - self.weights.log())).sigmoid()
+        guesses = (SHARPNESS * logits).sigmoid()
         weak = self.rows[1]
         guesses[:weak] *= tags[:weak]  # a class that isn't tagged is absent throughout
         return guesses
@@ -76,12 +71,10 @@ class Objective:
         chosen = torch.rand(rows, device=self.device) < forcing
         return chosen & (torch.arange(rows, device=self.device) < strong)
 
-    def _row_loss(self, logits: Tensor, targets: Tensor, weights: Tensor | None = None) -> Tensor:
+    def _row_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """Cross-entropy is a mean over classes and MFoM a sum, as in their papers."""
         if self.config.train.loss == "bce":
-            losses = functional.binary_cross_entropy_with_logits(
-                logits, targets, reduction="none", pos_weight=weights
-            )
+            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
             return losses.mean(-1)
         mfom = self.config.mfom
         labels = targets.round()  # mixing fades labels, and rivals need ones and zeros

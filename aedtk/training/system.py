@@ -17,7 +17,7 @@ from aedtk.features.store import FeatureStore
 from aedtk.files import fingerprint, locked
 from aedtk.models.model import Model
 from aedtk.models.network import Network
-from aedtk.training.derive import chain_order, normalisation, resolve
+from aedtk.training.derive import chain_order, class_priors, normalisation, resolve
 from aedtk.training.distributed import Group
 from aedtk.training.folder import SystemFolder
 from aedtk.training.initial import inherit_settings, inherit_weights
@@ -116,6 +116,8 @@ class Training:
     ) -> None:
         torch.manual_seed(config.train.seed)
         network, notes = Network(config, self.sets.classes), self._notes()
+        if config.train.prior_bias:
+            network.start_at(class_priors(self.sets))
         if init and source:
             if not inherit_weights(network, source.network, init):
                 notes.append(f"{init} has other classes or another head: only its encoder is used.")

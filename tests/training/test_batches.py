@@ -73,14 +73,13 @@ def test_padding_counts_in_no_loss(small_network, loss, mix):
     network = small_network(f"train.loss={loss}", f"augment.mix={mix}", "train.crops=fixed")
     batch = Batches(timed_sets([36, 130], [(0.3, 0.6, 1)]), network.config, 2, 0, 1)[0]
     logits = torch.randn(batch.targets.shape, requires_grad=True)
-    weights = torch.tensor([1.0, 3.0, 2.0])
-    value = Objective(lambda *_: logits, network, [8, 0, 0], weights)(batch, torch.ones(()))
+    value = Objective(lambda *_: logits, network, [8, 0, 0])(batch, torch.ones(()))
     value.backward()
     assert not batch.mask.all()
     assert torch.equal(logits.grad.any(-1), batch.mask)
     if (loss, mix) == ("bce", 0):
         real = logits[batch.mask], batch.targets[batch.mask].float()
-        torch.testing.assert_close(value, torch.nn.BCEWithLogitsLoss(pos_weight=weights)(*real))
+        torch.testing.assert_close(value, torch.nn.BCEWithLogitsLoss()(*real))
 
 
 def test_linear_softmax_is_its_equation_and_stays_finite():
@@ -98,19 +97,7 @@ def test_the_teacher_labels_frames_but_never_with_a_class_that_is_not_tagged(sma
     targets = torch.zeros(3, 50, 3, dtype=torch.bool)
     targets[1, :, 0] = True
     batch = Batch(torch.zeros(3, 100, 16), targets, torch.ones(3, 50, dtype=torch.bool))
-    objective = Objective(lambda *_: logits, teacher, [1, 1, 1], torch.ones(3))
+    objective = Objective(lambda *_: logits, teacher, [1, 1, 1])
     objective(batch, torch.tensor(1.0)).backward()
     raised = (logits.grad < 0).all(1).tolist()
     assert raised == [[False] * 3, [True, False, False], [True] * 3]  # strong, weak, unlabelled
-
-
-def test_a_student_that_agrees_with_its_teacher_stays_put_whatever_the_weights(small_network):
-    """Logits of log(weight) stand for even odds, which sharpening leaves alone."""
-    teacher, weights = small_network(), torch.tensor([1.0, 3.0, 9.0])
-    teacher.head.weight.data.zero_()
-    teacher.head.bias.data.copy_(weights.log())
-    logits = weights.log().repeat(2, 50, 1).requires_grad_()
-    targets, mask = torch.zeros(2, 50, 3, dtype=torch.bool), torch.ones(2, 50, dtype=torch.bool)
-    objective = Objective(lambda *_: logits, teacher, [1, 0, 1], weights)
-    objective(Batch(torch.zeros(2, 100, 16), targets, mask), torch.tensor(1.0)).backward()
-    assert logits.grad[0].min() > 1e-3 and logits.grad[1].abs().max() < 1e-7

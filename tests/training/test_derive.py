@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 
 from aedtk.config import Config
-from aedtk.config_file import load_config
 from aedtk.data.rolls import SPAN
 from aedtk.features.frontend import build_front_end
 from aedtk.features.store import Entry, Recording
-from aedtk.training.derive import class_weights, normalisation, resolve
+from aedtk.models.network import Network
+from aedtk.training.derive import class_priors, normalisation, resolve
 from aedtk.training.sets import LabelledSet, TrainingSets
 
 FRONT_END = build_front_end(Config().features)
@@ -51,17 +52,29 @@ def test_small_corpora_get_more_epochs_up_to_a_limit():
     assert epochs[0] == epochs[1] > epochs[2] > epochs[3]
 
 
-@pytest.mark.parametrize(
-    ("event_seconds", "setting", "expected"),
-    [
-        (30 / 16, "train.rare_weight=0.5", 4),
-        (0.01, "train.rare_weight=0.5", 10),
-        (0.01, "train.rare_weight=0", 1),
-        (0.01, "model.task=tagging", 1),
-    ],
-)
-def test_a_class_weighs_more_the_less_time_it_fills(event_seconds, setting, expected):
-    sets = training_sets(event_seconds=event_seconds)
-    sets.classes.append("absent")
-    config = resolve(load_config(None, [setting]), sets, FRONT_END)
-    assert class_weights(config, sets).tolist() == pytest.approx([expected, 1, 1])
+@pytest.mark.parametrize(("classes", "units"), [(2, 64), (32, 64), (100, 200), (500, 256)])
+def test_many_classes_get_a_wider_gru(classes, units):
+    sets = training_sets()
+    sets.classes = list(map(str, range(classes)))
+    assert resolve(Config(), sets, FRONT_END).model.gru_units == units
+
+
+def test_a_prior_is_the_share_of_the_labelled_audio_that_a_class_fills():
+    sets = training_sets(recordings=3, seconds=60, event_seconds=6)
+    sets.classes += ["tagged", "absent"]
+    one = sets.strong.recordings[:1]
+    sets.weak = LabelledSet(one, [np.array([(0, np.inf, 2)], SPAN)])
+    sets.unlabelled = LabelledSet(one, [np.zeros(0, SPAN)])
+    assert class_priors(sets).tolist() == pytest.approx([18 / 240, 90 / 240, 60 / 240, 1e-4])
+
+
+@pytest.mark.parametrize("head", ["linear", "gru", "chain"])
+def test_an_untrained_network_scores_each_class_near_its_prior(head):
+    config = resolved()
+    config.model.head, config.chain.order = head, ["long", "short"]
+    torch.manual_seed(0)
+    network = Network(config, ["short", "long"]).eval()
+    network.start_at(torch.tensor([0.001, 0.2]))
+    with torch.no_grad():
+        scores = network.scores(network.encode(torch.randn(1, 200, 64))[0])
+    assert scores.mean(0).tolist() == pytest.approx([0.001, 0.2], rel=0.5)

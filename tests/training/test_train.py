@@ -174,6 +174,11 @@ def test_init_with_other_classes_takes_the_encoder(own_toy, toy_detector, tmp_pa
     assert same_weights(new.encoder, old.encoder) and torch.equal(new.mean, old.mean)
 
 
+def test_init_gives_its_width_to_a_config_that_leaves_it_open(toy, toy_detector, tmp_path):
+    toy.train(tmp_path, "model.gru_units=auto", *FROZEN, options=["--init", toy_detector])
+    assert config_of(tmp_path).model.gru_units == config_of(toy_detector).model.gru_units == 16
+
+
 def test_init_must_fit(toy, toy_detector, tmp_path):
     with pytest.raises(UserError, match="another encoder"):
         toy.train(tmp_path, "model.gru_units=9", options=["--init", toy_detector])

@@ -26,7 +26,7 @@ train:
   epochs: 100
   batch_size: 32
   crops: fixed
-  rare_weight: 0
+  prior_bias: false
   optimizer: adam
   learning_rate: 0.001
   schedule: constant
