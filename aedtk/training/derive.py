@@ -20,7 +20,7 @@ SECONDS_A_BATCH = 128
 UNITS_A_CLASS, UNIT_LIMITS = 2, (64, 256)
 PRIOR_LIMITS = (1e-4, 0.5)
 # The audio that training sees grows much more slowly than the corpus: a small one is repeated.
-HOURS_SEEN_OF_ONE_HOUR, GROWTH = 90.0, 0.4
+HOURS_SEEN_OF_ONE_HOUR, GROWTH = 80.0, 0.3
 
 
 def resolve(config: Config, sets: TrainingSets, front_end: FrontEnd) -> Config:
