@@ -17,7 +17,7 @@ from aedtk.data.labels import read_labels
 from aedtk.decoding.decode import decode_set
 from aedtk.models.model import Model
 from aedtk.training.checkpoint import Progress
-from aedtk.training.optimizer import build_optimizer
+from aedtk.training.optimizer import Optimizer
 
 V1 = Path(__file__).with_name("fixtures") / "v1"
 
@@ -38,9 +38,9 @@ def test_a_data_directory_features_and_model_give_the_scores_that_they_gave(tmp_
 def test_a_checkpoint_restores_weights_and_optimiser():
     model = Model.load(V1)
     network = copy.deepcopy(model.network).requires_grad_(True)
-    optimizer = build_optimizer(network, Train(optimizer="muon"))
+    optimizer = Optimizer(network, Train(optimizer="muon"))
     state = Progress(network, copy.deepcopy(network), optimizer, torch.zeros(2))
     assert state.resume(V1 / "checkpoint.safetensors", model.fingerprint)
     assert state.step == state.history[-1]["step"] > 0
-    assert all(optimizer.state[weight] for weight in network.parameters())
+    assert all(moment.any() for state in optimizer.state for moment in state.values())
     assert all(map(torch.equal, state.average.parameters(), model.network.parameters()))

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from aedtk.decoding.tuning import Tuned
 from aedtk.models.network import Network
 from aedtk.models.tensor_file import load_tensors, save_tensors, under_prefix, with_prefix
+from aedtk.training.optimizer import Optimizer
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Progress:
 
     network: Network
     average: Network
-    optimizer: torch.optim.Optimizer
+    optimizer: Optimizer
     losses: Tensor
     step: int = 0
     seconds: float = 0.0
@@ -33,7 +33,7 @@ class Progress:
         tensors = {"losses": self.losses, **with_prefix("kept", self.kept)}
         tensors |= with_prefix("network", self.network.state_dict())
         tensors |= with_prefix("average", self.average.state_dict())
-        for index, state in self.optimizer.state_dict()["state"].items():
+        for index, state in enumerate(self.optimizer.state):
             tensors |= with_prefix(f"optimizer.{index}", state)
         about = {"step": self.step, "seconds": self.seconds, "history": self.history}
         about |= {"tuned": self.tuned, "fingerprint": fingerprint}
@@ -48,13 +48,9 @@ class Progress:
             return False
         self.network.load_state_dict(under_prefix("network", tensors))
         self.average.load_state_dict(under_prefix("average", tensors))
-        optimizer, weights = self.optimizer.state_dict(), list(self.network.parameters())
-        for name, tensor in under_prefix("optimizer", tensors).items():
-            index, key = name.split(".")
-            if tensor.ndim:  # a fused optimiser walks memory, so moments need their weight's layout
-                tensor = torch.empty_like(weights[int(index)]).copy_(tensor)
-            optimizer["state"].setdefault(int(index), {})[key] = tensor
-        self.optimizer.load_state_dict(optimizer)
+        for index, state in enumerate(self.optimizer.state):
+            for name, moment in state.items():
+                moment.copy_(tensors[f"optimizer.{index}.{name}"])
         self.losses.copy_(tensors["losses"])
         self.kept = under_prefix("kept", tensors)
         self.step, self.seconds, self.history = about["step"], about["seconds"], about["history"]

@@ -19,7 +19,7 @@ from aedtk.training.checkpoint import Progress
 from aedtk.training.distributed import Group
 from aedtk.training.graph import GraphedStep
 from aedtk.training.objective import Objective
-from aedtk.training.optimizer import build_optimizer, learning_rate
+from aedtk.training.optimizer import Optimizer, learning_rate
 from aedtk.training.sets import TrainingSets
 
 CHECKPOINT_SECONDS = 20.0
@@ -37,7 +37,7 @@ class Trainer:
         self.steps = self.settings.epochs * self.batches.steps_an_epoch
         network = network.to(group.device)
         average = copy.deepcopy(network).requires_grad_(False)
-        optimizer = build_optimizer(network, self.settings)
+        optimizer = Optimizer(network, self.settings)
         self.state = Progress(network, average, optimizer, torch.zeros(2, device=group.device))
         self.ramp = torch.zeros((), device=group.device)
         student = nn.parallel.DistributedDataParallel(network) if group.size > 1 else network
@@ -79,7 +79,7 @@ class Trainer:
 
     def _schedule(self, step: int) -> None:
         done = (step + 0.5) / self.steps
-        self.state.optimizer.param_groups[0]["lr"].fill_(learning_rate(self.settings, done))
+        self.state.optimizer.rate.fill_(learning_rate(self.settings, done))
         self.ramp.fill_(min(1, done / TEACHER_RAMP_SHARE) ** 2)
         seed = np.random.SeedSequence([self.settings.seed, step, self.group.rank])
         on_gpu = self.group.device.type == "cuda"
@@ -87,7 +87,6 @@ class Trainer:
         reseed(int(seed.generate_state(1)[0]))
 
     def _step(self, batch: Batch) -> None:
-        self.state.optimizer.zero_grad()
         loss = self.objective(batch, self.ramp)
         loss.backward()
         self.state.optimizer.step()

@@ -1,0 +1,53 @@
+"""Each optimiser takes the steps that PyTorch's own does."""
+
+import copy
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from aedtk.config import Train
+from aedtk.training.muon import muon
+from aedtk.training.optimizer import Optimizer
+
+PEERS = {
+    "adam": lambda weights: torch.optim.Adam(weights, 0.01),
+    "adamw": lambda weights: torch.optim.AdamW(weights, 0.01, weight_decay=0.3),
+    "sgd": lambda weights: torch.optim.SGD(weights, 0.01),
+}
+
+
+@pytest.mark.parametrize("name", [*PEERS, "muon"])
+def test_steps_equal_pytorchs(small_network, name):
+    network = small_network()
+    theirs = dict(copy.deepcopy(network).named_parameters())
+    optimizer = Optimizer(network, Train(optimizer=name, learning_rate=0.01, weight_decay=0.3))
+    peer = PEERS.get(name, PEERS["adamw"])(theirs.values())
+    for _ in range(5):
+        for key, weight in network.named_parameters():
+            weight.grad = torch.randn_like(weight)
+            theirs[key].grad = weight.grad.clone()
+        optimizer.step()
+        peer.step()
+    assert all(weight.grad is None for weight in network.parameters())
+    different = {
+        key
+        for key, weight in network.named_parameters()
+        if not torch.allclose(weight, theirs[key], atol=1e-6)
+    }
+    hidden = {"encoder.cnn.3.conv.weight", *(key for key in theirs if "gru.weight" in key)}
+    assert different == (hidden if name == "muon" else set())
+
+
+@pytest.mark.parametrize("shape", [(24, 60), (60, 24), (24, 4, 3, 3)])
+def test_muon_equals_pytorchs(shape):
+    torch.manual_seed(0)
+    weight, momentum = torch.randn(shape), torch.zeros(shape)
+    theirs = torch.nn.Parameter(weight.flatten(1).clone())
+    peer = torch.optim.Muon([theirs], 0.01, 0.3, adjust_lr_fn="match_rms_adamw")
+    for gradient in torch.randn(5, *shape):
+        muon(weight, gradient, momentum, torch.tensor(0.01), decay=0.3)
+        theirs.grad = gradient.flatten(1)
+        peer.step()
+    # PyTorch orthogonalises in bfloat16. The weights have moved by about 0.02.
+    assert_close(weight.flatten(1), theirs, atol=1e-3, rtol=0)
