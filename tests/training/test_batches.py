@@ -101,3 +101,15 @@ def test_the_teacher_labels_frames_but_never_with_a_class_that_is_not_tagged(sma
     objective(batch, torch.tensor(1.0)).backward()
     raised = (logits.grad < 0).all(1).tolist()
     assert raised == [[False] * 3, [True, False, False], [True] * 3]  # strong, weak, unlabelled
+
+
+def test_a_student_that_agrees_with_its_teacher_stays_put(small_network):
+    """Logits of zero stand for even odds, which sharpening leaves alone."""
+    teacher = small_network()
+    teacher.head.weight.data.zero_()
+    teacher.head.bias.data.zero_()
+    logits = torch.zeros(2, 50, 3, requires_grad=True)
+    targets, mask = torch.zeros(2, 50, 3, dtype=torch.bool), torch.ones(2, 50, dtype=torch.bool)
+    objective = Objective(lambda *_: logits, teacher, [1, 0, 1])
+    objective(Batch(torch.zeros(2, 100, 16), targets, mask), torch.tensor(1.0)).backward()
+    assert logits.grad[0].min() > 1e-3 and logits.grad[1].abs().max() < 1e-7
