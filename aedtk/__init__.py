@@ -10,7 +10,7 @@ from aedtk.data.events import Event
 from aedtk.errors import UserError
 
 if TYPE_CHECKING:
-    from aedtk.decoding.detector import Detector, load_model
+    from aedtk.detection.detector import Detector, load_model
 
 __all__ = ["Detector", "Event", "UserError", "load_model"]
 __version__ = "0.1.0"
@@ -20,6 +20,6 @@ def __getattr__(name: str) -> object:
     """Import the detector, and with it torch, only when it is used."""
     if name not in __all__:
         raise AttributeError(f"module 'aedtk' has no attribute {name!r}")
-    from aedtk.decoding import detector
+    from aedtk.detection import detector
 
     return getattr(detector, name)

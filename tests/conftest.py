@@ -13,10 +13,11 @@ import yaml
 from typer.testing import CliRunner
 
 from aedtk.cli.main import app
-from aedtk.config import Augment
+from aedtk.config.schema import Augment
 from aedtk.data.datadir import DataDir, read_datadir, write_datadir
 from aedtk.data.events import Event
 
+SHARED = Path(__file__).parents[2] / "shared" / "data" / "scoring"
 TONES = {"low": 400, "middle": 1200, "high": 2800}
 RATE, SECONDS = 8000, 4.0
 SMALL = """
@@ -158,7 +159,7 @@ def small_network():
     """Builds an untrained network of the small settings, with these changes."""
     import torch
 
-    from aedtk.config_file import load_config
+    from aedtk.config.loading import load_config
     from aedtk.models.network import Network
 
     def build(*changes, classes=("a", "b", "c")):
@@ -202,3 +203,22 @@ def start(tmp_path):
     for process in started:
         process.kill()
         process.join()
+
+
+@pytest.fixture
+def real_files():
+    if not SHARED.is_dir():
+        pytest.skip("needs real references and system outputs in ../shared/data/scoring")
+    return SHARED
+
+
+@pytest.fixture
+def aedtk():
+    """Run a command in this process and return its result. A UserError is raised."""
+
+    def run(*arguments):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result
+
+    return run

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 import aedtk
 from aedtk.cli.main import COMMANDS, app
-from aedtk.config import Config
-from aedtk.config_file import KEYS, load_config
+from aedtk.config.loading import KEYS, load_config
+from aedtk.config.schema import Config
 from aedtk.data.datadir import read_datadir
 
 ROOT = Path(__file__).parents[1]

@@ -11,10 +11,10 @@ import pytest
 import torch
 
 from aedtk import load_model
-from aedtk.config import Train
+from aedtk.config.schema import Train
 from aedtk.data.datadir import read_datadir
 from aedtk.data.labels import read_labels
-from aedtk.decoding.decode import decode_set
+from aedtk.detection.decode import decode_set
 from aedtk.models.model import Model
 from aedtk.training.checkpoint import Progress
 from aedtk.training.optimizer import Optimizer

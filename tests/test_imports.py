@@ -1,18 +1,16 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
-
-import pytest
 
 import aedtk
 from aedtk.cli.main import COMMANDS
 
 PACKAGE = Path(aedtk.__file__).parent
-LAYERS = ["data", "features", "models", "decoding", "training", "cli"]
-# What each package may import of the others. Scoring needs only data, and serves tuning.
-ALLOWED = {name: {*LAYERS[: at + 1], *["scoring"] * (at > 2)} for at, name in enumerate(LAYERS)}
-ALLOWED["scoring"] = {"scoring", "data"}
+# From the bottom up. A folder imports only those before it.
+LAYERS = ["errors", "console", "storage", "config", "data", "features", "models", "scoring"]
+LAYERS += ["events", "inference", "detection", "training", "experiments", "review", "cli"]
 
 
 def imports_of(path):
@@ -32,12 +30,34 @@ def modules_after(code):
     return set(result.stdout.splitlines()[-1].split())
 
 
-@pytest.mark.parametrize("package", ALLOWED)
-def test_imports_run_one_way(package):
-    forbidden = tuple(f"aedtk.{name}." for name in set(ALLOWED) - ALLOWED[package])
-    paths = list((PACKAGE / package).rglob("*.py"))
-    found = [(path, name) for path in paths for name in imports_of(path)]
-    assert found and not [pair for pair in found if f"{pair[1]}.".startswith(forbidden)]
+def module_name(path):
+    parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
+    return ".".join(parts).removesuffix(".__init__")
+
+
+def import_graph():
+    """Each module with the package's modules that it imports, inside functions too."""
+    paths = {module_name(path): path for path in PACKAGE.rglob("*.py")}
+    del paths["aedtk"], paths["aedtk.__main__"]
+    return {
+        module: {n if n in paths else n.rpartition(".")[0] for n in imports_of(path)} & paths.keys()
+        for module, path in paths.items()
+    }
+
+
+def test_a_folder_imports_only_folders_below_it():
+    def layer(module):
+        return LAYERS.index(module.split(".")[1])
+
+    pairs = [(module, other) for module, others in import_graph().items() for other in others]
+    assert pairs and not [
+        (module, other) for module, other in pairs if layer(other) > layer(module)
+    ]
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = import_graph()
+    assert len(list(TopologicalSorter(graph).static_order())) == len(graph)
 
 
 def test_help_imports_nothing_heavy():
@@ -45,10 +65,14 @@ def test_help_imports_nothing_heavy():
     modules = modules_after(
         f"from aedtk.cli.main import app\nfor call in {calls}: app(call, standalone_mode=False)"
     )
-    assert "typer" in modules and not modules & {"torch", "numpy", "h5py", "aedtk.config"}
+    assert "typer" in modules and not modules & {"torch", "numpy", "h5py", "aedtk.config.schema"}
 
 
-def test_data_and_scoring_need_no_torch():
-    paths = [path for name in ("data", "scoring") for path in (PACKAGE / name).rglob("[!_]*.py")]
+def test_data_scoring_and_events_need_no_torch():
+    paths = [
+        path
+        for name in ("data", "scoring", "events")
+        for path in (PACKAGE / name).rglob("[!_]*.py")
+    ]
     names = [".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in paths]
     assert "torch" not in modules_after(f"import {', '.join(names)}")

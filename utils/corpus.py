@@ -7,7 +7,7 @@ from pathlib import Path
 from aedtk.data.events import Events, Tags
 from aedtk.data.labels.write import events_tsv, tags_tsv
 from aedtk.errors import UserError
-from aedtk.files import write_text
+from aedtk.storage.files import write_text
 
 Folds = dict[str, dict[str, list[str]]]  # fold -> train, valid or test -> file names
 

@@ -24,9 +24,9 @@ def decode(
     """
     with importing_torch():
         from aedtk.data.datadir import read_datadir
-        from aedtk.decoding.decode import decode_set
-        from aedtk.decoding.detector import load_model
-        from aedtk.runtime import choose_device
+        from aedtk.detection.decode import decode_set
+        from aedtk.detection.detector import load_model
+        from aedtk.models.runtime import choose_device
 
     detector = load_model(model, *(ensemble or ()), device=choose_device(ngpu))
     decode_set(detector, read_datadir(data_dir), feats, out_dir, frame_scores)

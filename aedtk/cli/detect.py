@@ -50,16 +50,16 @@ def detect(
 
     Example: aedtk detect exp/default_chain/eval recordings --format audacity --output found
     """
-    from aedtk.decoding.destination import Destination, find_recordings
+    from aedtk.detection.destination import Destination, find_recordings
 
     by_class = dict(map(_class_and_value, threshold or ()))
     destination = Destination(find_recordings(audio), output, format)
     # Reading runs beside the network, so PyTorch's idle threads must soon give up their cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "6000")
     with importing_torch():
-        from aedtk.decoding.batch import detect_files
-        from aedtk.decoding.detector import load_model
-        from aedtk.runtime import choose_device
+        from aedtk.detection.batch import detect_files
+        from aedtk.detection.detector import load_model
+        from aedtk.models.runtime import choose_device
 
     detector = load_model(
         model,

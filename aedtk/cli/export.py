@@ -21,6 +21,6 @@ def export(
         raise UserError("Exporting needs the onnx extra: pip install 'aedtk[onnx]'")
 
     with importing_torch():
-        from aedtk.decoding.export import export_onnx
+        from aedtk.detection.export import export_onnx
 
     export_onnx(model, out)

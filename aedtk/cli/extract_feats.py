@@ -20,7 +20,7 @@ def extract_feats(
 
     Example: aedtk extract-feats data/all dump/all.h5 --nj 4
     """
-    from aedtk.config_file import load_config
+    from aedtk.config.loading import load_config
     from aedtk.data.datadir import read_datadir
 
     settings, data = load_config(config, overrides or ()).features, read_datadir(data_dir)

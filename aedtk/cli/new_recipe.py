@@ -13,7 +13,7 @@ def new_recipe(
     Example: aedtk new-recipe birds && birds/run.sh --corpus recordings
     """
     from aedtk.console import say
-    from aedtk.scaffold import write_recipe
+    from aedtk.experiments.scaffold import write_recipe
 
     write_recipe(folder)
     script = shlex.quote(f"{folder}/run.sh")

@@ -17,7 +17,7 @@ def report(
 
     Example: aedtk report data/eval/test exp/default_chain/eval
     """
-    from aedtk.scoring.report.page import write_report
+    from aedtk.experiments.report.page import write_report
 
     output = output or system_dir / "report.html"
     write_report(reference_dir, system_dir, output)

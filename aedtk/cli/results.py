@@ -30,6 +30,6 @@ def results(
 
     Example: aedtk results exp --command "./run.sh" --corpus downloads --published conf/published.tsv
     """  # noqa: E501
-    from aedtk.scoring.results import write_results
+    from aedtk.experiments.results import write_results
 
     print(write_results(exp_dir, command, corpus, published, data), end="")

@@ -26,9 +26,9 @@ def score(
     import json
 
     from aedtk.console import stdout
-    from aedtk.files import write_text
     from aedtk.scoring.comparison import score_files
     from aedtk.scoring.tables import score_tables
+    from aedtk.storage.files import write_text
 
     figures = score_files(reference, hypothesis, durations)
     text = json.dumps(figures, indent=2, ensure_ascii=False)

@@ -11,7 +11,7 @@ def importing_torch() -> Iterator[None]:
     gc.disable()
     try:
         yield
-        from aedtk.runtime import keep_freed_memory
+        from aedtk.models.runtime import keep_freed_memory
     finally:
         gc.freeze()  # so that later collections pass them over too, the one at exit included
         gc.enable()

@@ -37,7 +37,7 @@ def train(
 
     Example: aedtk train data/1/train data/1/valid exp/default_chain/1 --feats dump/all.h5
     """
-    from aedtk.config_file import load_config
+    from aedtk.config.loading import load_config
     from aedtk.data.datadir import read_datadir
 
     if finetune and not init:

@@ -13,7 +13,7 @@ from aedtk.data.checks import (
     leave_out_unmentioned,
     read_durations,
 )
-from aedtk.data.events import Events, Tags
+from aedtk.data.events import Events, Regions, Tags
 from aedtk.data.labels import Labels, read_labels
 from aedtk.data.labels.times import to_number
 from aedtk.data.labels.write import events_tsv, tags_tsv
@@ -34,6 +34,8 @@ class DataDir:
     events: Events | None = None
     tags: Tags | None = None
     groups: dict[str, str] = field(default_factory=dict)  # without an entry, a group of its own
+    regions: Regions | None = None  # if there, it covers every id; else all audio is labelled
+    channels: dict[str, str] = field(default_factory=dict)  # without an entry, "auto"
 
     def subset(self, ids: Iterable[str], path: Path) -> "DataDir":
         """Some of the recordings, with all of the classes."""
@@ -46,6 +48,8 @@ class DataDir:
             None if self.events is None else {id_: self.events[id_] for id_ in kept},
             None if self.tags is None else {id_: self.tags[id_] for id_ in kept},
             {id_: self.groups[id_] for id_ in kept if id_ in self.groups},
+            None if self.regions is None else {id_: self.regions[id_] for id_ in kept},
+            {id_: self.channels[id_] for id_ in kept if id_ in self.channels},
         )
 
     def classes_in(self, id_: str) -> set[str]:

@@ -16,7 +16,7 @@ import pooch
 
 from aedtk.console import progress, say
 from aedtk.errors import UserError
-from aedtk.files import atomic, blaming, fingerprint, locked, write_text
+from aedtk.storage.files import atomic, blaming, fingerprint, locked, write_text
 
 UNCHECKED = "unchecked"
 MANIFEST_LINE = re.compile(

@@ -15,3 +15,15 @@ class Event(NamedTuple):
 # Both map a recording's id to its labels. An empty list means "checked, nothing there".
 Events = dict[str, list[Event]]
 Tags = dict[str, list[str]]
+
+
+class Region(NamedTuple):
+    """A stretch in which every event of a class is labelled. With no label, of all classes."""
+
+    onset: float
+    offset: float
+    label: str = ""
+
+
+# By recording. Outside its regions, a recording's classes are unknown, not absent.
+Regions = dict[str, list[Region]]

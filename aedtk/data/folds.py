@@ -15,7 +15,7 @@ from aedtk.data.problems import Problems
 from aedtk.data.splits import VALID_SHARE, Folds, hold_out
 from aedtk.data.tables import Row, read_rows
 from aedtk.errors import UserError, some
-from aedtk.files import locked, write_text
+from aedtk.storage.files import locked, write_text
 
 PARTS = ("train", "valid", "test")
 

@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 
 from aedtk.console import say
-from aedtk.files import atomic, copy_file
-from aedtk.written import Written
+from aedtk.storage.files import atomic, copy_file
+from aedtk.storage.written import Written
 
 # wav.scp makes a folder a data directory, so it goes first and comes back last.
 FILE_NAMES = ("wav.scp", "reco2dur", "reco2group", "classes.txt", "events.tsv", "tags.tsv")

@@ -21,7 +21,7 @@ from aedtk.data.soundscape import Mixing, arrange, load_sound, mix
 from aedtk.data.splits import Fold, Folds, part_shares, single_split
 from aedtk.data.tables import to_cell
 from aedtk.errors import UserError, some
-from aedtk.files import atomic, locked, write_text
+from aedtk.storage.files import atomic, locked, write_text
 
 CACHED_SAMPLES = 1 << 27
 

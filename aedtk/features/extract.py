@@ -12,15 +12,16 @@ import h5py
 import numpy as np
 import torch
 
-from aedtk.config import Features
+from aedtk.config.schema import Features
 from aedtk.console import progress, say
 from aedtk.data.audio import audio_info
 from aedtk.data.datadir import DataDir
 from aedtk.data.problems import Problems
 from aedtk.errors import UserError
-from aedtk.features.frontend import FrontEnd, build_front_end
+from aedtk.features.build import build_front_end
+from aedtk.features.frontend import FrontEnd
 from aedtk.features.store import FORMAT_VERSION, DamagedFile, Entry, FeatureFile
-from aedtk.files import atomic, locked
+from aedtk.storage.files import atomic, locked
 
 T = TypeVar("T")
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from torch import Tensor, nn
 
-from aedtk.config import Features
 from aedtk.data.audio import read_blocks
 
 
@@ -43,13 +42,3 @@ class FrontEnd(nn.Module, ABC):
     def read(self, path: Path) -> Iterator[np.ndarray]:
         """An audio file's frames, in bounded memory."""
         return self.stream(read_blocks(path, self.sample_rate))
-
-
-def build_front_end(settings: Features, stored: Checkpoint | None = None) -> FrontEnd:
-    """`stored` is a model file's copy of the encoder that `settings.pretrained` names."""
-    from aedtk.features.hub import open_pretrained, restore
-    from aedtk.features.logmel import LogMel
-
-    if settings.pretrained is None:
-        return LogMel(settings)
-    return restore(stored) if stored else open_pretrained(settings.pretrained)

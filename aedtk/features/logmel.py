@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 from torchaudio.functional import melscale_fbanks
 
-from aedtk.config import Features
+from aedtk.config.schema import Features
 from aedtk.features.frontend import FrontEnd
 
 FLOOR = 1e-10

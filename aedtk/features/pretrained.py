@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from aedtk.features.frontend import Checkpoint, FrontEnd
-from aedtk.files import fingerprint
+from aedtk.storage.files import fingerprint
 
 WINDOW_SECONDS = 10
 MARGIN_SHARE = 0.1  # of a window, at each end: heard as context, and embedded by the next window

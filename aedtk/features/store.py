@@ -14,7 +14,7 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 
-from aedtk.config import Features
+from aedtk.config.schema import Features
 from aedtk.data.datadir import DataDir
 from aedtk.errors import UserError, some
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aedtk.config import Features
+from aedtk.config.schema import Features
 from aedtk.features.frontend import Checkpoint
 from aedtk.features.logmel import LogMel
 from aedtk.features.pretrained import LayerNames, Pretrained

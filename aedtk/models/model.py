@@ -5,9 +5,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from aedtk.config import Config
+from aedtk.config.schema import Config
 from aedtk.errors import UserError, some
-from aedtk.features.frontend import Checkpoint, FrontEnd, build_front_end
+from aedtk.features.build import build_front_end
+from aedtk.features.frontend import Checkpoint, FrontEnd
 from aedtk.models.network import Network
 from aedtk.models.tensor_file import load_tensors, save_tensors, under_prefix, with_prefix
 

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from aedtk.config import Config
-from aedtk.models.chain import ChainHead
-from aedtk.models.crnn import Crnn
-from aedtk.models.head import Decide, LinearHead
+from aedtk.config.schema import Config
+from aedtk.models.encoders.crnn import Crnn
+from aedtk.models.heads.chain import ChainHead
+from aedtk.models.heads.linear import Decide, LinearHead
 
 ENCODERS = {"crnn": Crnn}
 # Taking out part of each band's recent level makes a sound look alike over any background.

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from aedtk.errors import UserError
-from aedtk.files import atomic
+from aedtk.storage.files import atomic
 
 FORMAT_VERSION = 1
 

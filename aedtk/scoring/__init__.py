@@ -1,1 +1,1 @@
-"""Metrics, tables and plots. Nothing here imports torch."""
+"""Metrics. Nothing here imports torch."""

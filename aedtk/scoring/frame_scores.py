@@ -13,7 +13,7 @@ from aedtk.data.audio import MAX_SECONDS
 from aedtk.data.labels.times import to_number
 from aedtk.data.tables import from_cell, to_cell
 from aedtk.errors import UserError, some
-from aedtk.files import atomic
+from aedtk.storage.files import atomic
 
 TIME_COLUMNS = ["onset", "offset"]
 

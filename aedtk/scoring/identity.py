@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import mode
 
 from aedtk.data.datadir import DataDir, read_datadir
-from aedtk.files import fingerprint
+from aedtk.storage.files import fingerprint
 
 KEY = "test_set"  # in score.json
 SETTINGS_FILE = ".settings"  # beside it, with a digest from `train`

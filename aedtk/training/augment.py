@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aedtk.config import Augment
+from aedtk.config.schema import Augment
 
 NEPERS_A_DECIBEL = math.log(10) / 10
 FILTER_KNOTS = 8

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aedtk.config import Config
+from aedtk.config.schema import Config
 from aedtk.data.rolls import event_roll
-from aedtk.decoding.windows import window_frames
+from aedtk.inference.windows import window_frames
 from aedtk.training.sets import LabelledSet, TrainingSets
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from torch import Tensor
 
-from aedtk.decoding.tuning import Tuned
 from aedtk.models.network import Network
 from aedtk.models.tensor_file import load_tensors, save_tensors, under_prefix, with_prefix
 from aedtk.training.optimizer import Optimizer
+from aedtk.training.validation import Tuned
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aedtk.config import Config
+from aedtk.config.schema import Config
 from aedtk.errors import UserError, some
 from aedtk.features.frontend import FrontEnd
 from aedtk.training.sets import TrainingSets

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import distributed
 
-from aedtk.runtime import choose_device
+from aedtk.models.runtime import choose_device
 
 
 class Group(NamedTuple):

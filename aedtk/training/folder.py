@@ -6,14 +6,14 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from aedtk.config import Config
-from aedtk.config_file import config_yaml
+from aedtk.config.loading import config_yaml
+from aedtk.config.schema import Config
 from aedtk.console import say
-from aedtk.decoding.outputs import OUTPUTS
+from aedtk.detection.outputs import OUTPUTS
 from aedtk.errors import UserError
-from aedtk.files import append_text, copy_file, fingerprint, remove_leftovers, write_text
 from aedtk.models.model import Model
 from aedtk.scoring.identity import SETTINGS_FILE
+from aedtk.storage.files import append_text, copy_file, fingerprint, remove_leftovers, write_text
 
 # What follows from a model, in the order that it is moved aside before the model itself.
 PRODUCTS = ("score.json", "report.html", *OUTPUTS, "history.json", "train.log")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from aedtk.config import Config
+from aedtk.config.schema import Config
 from aedtk.errors import UserError, some
 from aedtk.models.network import Network
 

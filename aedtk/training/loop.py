@@ -10,10 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from aedtk.console import progress
-from aedtk.decoding.tuning import Validation
 from aedtk.errors import UserError
 from aedtk.models.network import Network
-from aedtk.runtime import prefetch
+from aedtk.models.runtime import prefetch
 from aedtk.training.batches import Batch, Batches
 from aedtk.training.checkpoint import Progress
 from aedtk.training.distributed import Group
@@ -21,6 +20,7 @@ from aedtk.training.graph import GraphedStep
 from aedtk.training.objective import Objective
 from aedtk.training.optimizer import Optimizer, learning_rate
 from aedtk.training.sets import TrainingSets
+from aedtk.training.validation import Validation
 
 CHECKPOINT_SECONDS = 20.0
 AVERAGED_SHARE = 0.1  # of all steps: how far back the weight average remembers
@@ -35,8 +35,8 @@ class Trainer:
         assert self.settings.epochs != "auto"
         self.batches = Batches(sets, network.config, network.encoder.stride, group.rank, group.size)
         self.steps = self.settings.epochs * self.batches.steps_an_epoch
+        average = copy.deepcopy(network).requires_grad_(False).to(group.device)
         network = network.to(group.device)
-        average = copy.deepcopy(network).requires_grad_(False)
         optimizer = Optimizer(network, self.settings)
         self.state = Progress(network, average, optimizer, torch.zeros(2, device=group.device))
         self.ramp = torch.zeros((), device=group.device)

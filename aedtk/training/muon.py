@@ -6,7 +6,7 @@
 import torch
 from torch import Tensor
 
-from aedtk.runtime import autocast
+from aedtk.models.runtime import autocast
 
 MOMENTUM = 0.95
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)

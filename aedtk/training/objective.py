@@ -5,9 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from aedtk.errors import UserError, some
-from aedtk.models.mfom import mfom_loss
+from aedtk.models.losses.mfom import mfom_loss
 from aedtk.models.network import Network
-from aedtk.runtime import autocast
+from aedtk.models.runtime import autocast
 from aedtk.training.augment import Mix, distort
 from aedtk.training.batches import Batch
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from aedtk.config import Train
+from aedtk.config.schema import Train
 from aedtk.models.network import Network
 from aedtk.training.muon import muon
 

@@ -7,22 +7,22 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from aedtk.config import Chain, Config, Finetune, Mfom
+from aedtk.config.schema import Chain, Config, Finetune, Mfom
 from aedtk.console import say
 from aedtk.data.datadir import DataDir, check_disjoint
-from aedtk.decoding.tuning import Validation
 from aedtk.errors import UserError, some
-from aedtk.features.frontend import build_front_end
+from aedtk.features.build import build_front_end
 from aedtk.features.store import FeatureStore
-from aedtk.files import fingerprint, locked
 from aedtk.models.model import Model
 from aedtk.models.network import Network
+from aedtk.storage.files import fingerprint, locked
 from aedtk.training.derive import chain_order, class_priors, normalisation, resolve
 from aedtk.training.distributed import Group
 from aedtk.training.folder import SystemFolder
 from aedtk.training.initial import inherit_settings, inherit_weights
 from aedtk.training.loop import Trainer
 from aedtk.training.sets import LabelledSet, TrainingSets
+from aedtk.training.validation import Validation
 
 TYPICAL_EVENT_SECONDS = 2.0  # for a class that has only tags
 

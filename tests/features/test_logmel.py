@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from aedtk.config import Features
-from aedtk.config_file import load_config
+from aedtk.config.loading import load_config
+from aedtk.config.schema import Features
 from aedtk.data.rolls import SPAN, event_roll
-from aedtk.decoding.postprocess import active_runs, to_events
+from aedtk.events.postprocess import active_runs, to_events
 from aedtk.features.logmel import LogMel
 
 EGS = Path(__file__).parents[2] / "egs"

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from aedtk import UserError, load_model
-from aedtk.config import Features
+from aedtk.config.schema import Features
 from aedtk.data.labels import read_labels
-from aedtk.decoding.export import export_onnx
-from aedtk.features.frontend import build_front_end
+from aedtk.detection.export import export_onnx
+from aedtk.features.build import build_front_end
 
 transformers = pytest.importorskip("transformers")
 RATE = 16000

@@ -3,9 +3,9 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.testing import assert_close
 
-from aedtk.config import Chain
-from aedtk.models.chain import ChainHead
-from aedtk.models.head import LinearHead
+from aedtk.config.schema import Chain
+from aedtk.models.heads.chain import ChainHead
+from aedtk.models.heads.linear import LinearHead
 
 ORDER = [2, 0, 3, 1]
 

@@ -1,35 +1,17 @@
 """Each fast path is the same function as stock PyTorch, in value and in gradient."""
 
 import copy
-import os
-import subprocess
-import sys
-from importlib.util import find_spec
 
 import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
 
-from aedtk.models import conv
-from aedtk.models.conv import ConvBlock
-from aedtk.models.gru import Gru
+from aedtk.models.kernels import conv
+from aedtk.models.kernels.conv import ConvBlock
+from aedtk.models.kernels.gru import Gru
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-INTERPRETED = """
-import torch
-from aedtk.models import gru, gru_triton
-
-gru._loops = lambda states: (gru_triton.forward_loop, gru_triton.backward_loop)
-torch.manual_seed(0)
-for units, batch, both in [(5, 19, True), (32, 2, False)]:
-    layer, x = gru.Gru(4, units, both), torch.randn(batch, 4, 4, requires_grad=True)
-    outputs = layer.states(x), layer(x)[0]
-    weights = torch.randn_like(outputs[0])
-    grads = [torch.autograd.grad(y, [x, *layer.parameters()], weights) for y in outputs]
-    torch.testing.assert_close(*outputs)
-    torch.testing.assert_close(*grads, atol=1e-4, rtol=1e-4)
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -63,21 +45,13 @@ def test_the_gru_does_not_drift_in_bfloat16():
     assert_close(states, layer(x)[0], atol=0.02, rtol=0)
 
 
-@pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
-def test_the_triton_kernels_equal_torchs_gru_in_the_interpreter():
-    environment = os.environ | {"TRITON_INTERPRET": "1", "OMP_NUM_THREADS": "1"}
-    command = [sys.executable, "-c", INTERPRETED]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-
-
 @NEEDS_GPU
 @pytest.mark.parametrize("units", [5, 62, 64, 124])
 def test_the_gru_equals_torchs_on_a_gpu(units):
     stock = Gru(7, units, True)
     layer, x = copy.deepcopy(stock).cuda(), torch.randn(19, 30, 7)
     outputs = layer.states(x.cuda()).cpu(), stock(x)[0]
-    assert_close(*outputs, atol=5e-3, rtol=0)  # the kernels multiply in TF32
+    assert_close(*outputs, atol=5e-3, rtol=0)  # cuDNN multiplies in TF32
     weights = torch.randn_like(outputs[0])
     for output in outputs:
         output.backward(weights)

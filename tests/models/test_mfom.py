@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from aedtk.models.mfom import mfom_loss, misclassification, soft_labels
+from aedtk.models.losses.mfom import mfom_loss, misclassification, soft_labels
 
 G, Y = torch.tensor([0.9, 0.2, 0.4, 0.7]).double(), torch.tensor([1, 0, 0, 1]).double()
 ROWS = torch.tensor([[1, 0, 0, 1], [0, 0, 0, 0], [1, 1, 1, 1], [0, 1, 0, 0]]).double()

@@ -8,8 +8,8 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from aedtk.config_file import load_config
-from aedtk.models.conv import ConvBlock
+from aedtk.config.loading import load_config
+from aedtk.models.kernels.conv import ConvBlock
 from aedtk.models.network import Network
 
 EGS = Path(__file__).parents[2] / "egs"

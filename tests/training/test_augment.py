@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from aedtk.config import Augment
+from aedtk.config.schema import Augment
 from aedtk.training.augment import Mix, distort
 
 CPU = torch.device("cpu")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from aedtk.config import Config
+from aedtk.config.schema import Config
 from aedtk.data.rolls import SPAN
-from aedtk.features.frontend import build_front_end
+from aedtk.features.build import build_front_end
 from aedtk.features.store import Entry, Recording
 from aedtk.models.network import Network
 from aedtk.training.derive import class_priors, normalisation, resolve

@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from aedtk.config import Train
+from aedtk.config.schema import Train
 from aedtk.training.muon import muon
 from aedtk.training.optimizer import Optimizer
 

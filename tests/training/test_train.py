@@ -9,7 +9,7 @@ import soundfile
 import torch
 
 from aedtk import UserError, load_model
-from aedtk.config_file import load_config
+from aedtk.config.loading import load_config
 from aedtk.data.datadir import write_datadir
 from aedtk.data.labels import read_labels
 from aedtk.data.rolls import event_roll, label_spans

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aedtk.data.events import Events, Tags
+from aedtk.data.events import Events, Regions, Tags
 
 TagScores = dict[str, dict[str, float]]
 
@@ -19,6 +19,8 @@ class Labels:
     events: Events | None = None
     tags: Tags | None = None
     tag_scores: TagScores | None = None
+    # Stretches that the files mark as unknown or uncertain, for one class or for all.
+    unknown: Regions = field(default_factory=dict)
     # For messages: the file and line of each name's last event, or else of its first row.
     origins: dict[str, tuple[Path, int]] = field(default_factory=dict, compare=False, repr=False)
 

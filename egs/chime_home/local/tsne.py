@@ -12,8 +12,8 @@ from sklearn.manifold import TSNE
 from aedtk.console import say
 from aedtk.data.datadir import read_datadir
 from aedtk.data.labels import read_labels
-from aedtk.files import atomic
-from aedtk.models.mfom import soft_labels
+from aedtk.models.losses.mfom import soft_labels
+from aedtk.storage.files import atomic
 
 COLOURED = 9  # the commonest sets of tags; all others are grey
 

@@ -7,7 +7,7 @@ import soundfile
 from corpus import run
 
 from aedtk.console import say
-from aedtk.files import atomic
+from aedtk.storage.files import atomic
 
 RATE = 16000
 SOUNDS_A_CLASS = 40

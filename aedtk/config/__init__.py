@@ -1,0 +1,1 @@
+"""The schema of settings, and reading it from YAML and `--set`."""

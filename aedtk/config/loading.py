@@ -1,0 +1,96 @@
+"""Reading a YAML config and `--set` overrides into the schema."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from aedtk.config.schema import Config
+from aedtk.errors import UserError
+
+KEYS = [f"{name}.{key}" for name, section in Config().model_dump().items() for key in section]
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text for the schema to convert, so a class named `no` stays `no`."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        return None if node.value in ("", "~", "null") and not node.style else node.value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        seen = []
+        for key, _ in node.value:
+            if key.value in seen:
+                problem = f"'{key.value}' is set twice; keep one"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.append(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def load_config(path: Path | None = None, overrides: Sequence[str] = ()) -> Config:
+    """The defaults, changed by a YAML file and then by `section.key=value` overrides."""
+    settings = (_parse(path.read_bytes(), str(path)) if path else None) or {}
+    if not isinstance(settings, dict):
+        raise UserError(f"{path}: expected sections such as 'train:', each with indented keys.")
+    settings = {name: section or {} for name, section in settings.items()}
+    for override in overrides:
+        name, equals, value = override.partition("=")
+        section, dot, key = name.strip().partition(".")
+        if not (equals and dot):
+            raise UserError(f"--set {override}: write it as section.key=value, e.g. train.epochs=5")
+        if isinstance(settings.setdefault(section, {}), dict):
+            settings[section][key] = _parse(value, f"--set {override}")
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        sources = [str(path)] * bool(path) + ["--set"] * bool(overrides)
+        raise UserError(f"{' or '.join(sources)}: {_explain(error)}") from None
+
+
+def config_yaml(config: Config) -> str:
+    """A config as `load_config` reads it."""
+    return yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True)
+
+
+def _parse(text: bytes | str, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(
+            f"{source}{line}: {error.problem}. Write 'key: value' lines, indented with plain "
+            "spaces, not tabs or no-break spaces."
+        ) from None
+    except yaml.YAMLError:
+        raise UserError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _explain(error: ValidationError) -> str:
+    """One clause a key: a union fails once for each of its alternatives."""
+    problems: dict[str, list[str]] = {}
+    for problem in error.errors():
+        key = ".".join(map(str, problem["loc"][:2]))
+        if problem["type"] == "extra_forbidden":
+            text = f"unknown key{_suggestion(key)}"
+        elif problem["type"] == "model_type":
+            text = "expected indented 'key: value' lines under it"
+        elif problem["input"] is None:
+            text = "has no value; give it one, or remove it for the default"
+        elif problem["type"] == "value_error":
+            text = problem["msg"].removeprefix("Value error, ")
+        else:
+            text = problem["msg"].replace("Input", repr(problem["input"]), 1)
+        problems.setdefault(key, []).append(text)
+    return "; ".join(
+        f"{key}: {', or '.join(dict.fromkeys(texts))}" for key, texts in problems.items()
+    )
+
+
+def _suggestion(key: str) -> str:
+    same_name = [known for known in KEYS if known.split(".")[1] == key.split(".")[-1]]
+    candidates = KEYS if "." in key else list(Config.model_fields)
+    close = same_name or difflib.get_close_matches(key.lower(), candidates, n=1)
+    return f" (did you mean {close[0]}?)" if close else " (docs/configuration.md lists them all)"

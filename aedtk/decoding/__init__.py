@@ -1,1 +1,0 @@
-"""Windowed inference, thresholds and post-processing."""

@@ -1,0 +1,1 @@
+"""Audio to events: the Python API, batches of files, and export."""

@@ -1,0 +1,92 @@
+"""Reading audio and computing its frames ahead of the network, in bounded memory."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from aedtk.data.audio import BLOCK_SAMPLES, audio_info, read_blocks, resample, to_mono
+from aedtk.errors import UserError
+from aedtk.features.frontend import FrontEnd
+from aedtk.models.runtime import prefetch
+
+Audio = str | PathLike[str] | np.ndarray
+FILES_AHEAD = 64
+BLOCKS_AHEAD = 8
+LONG_SECONDS = 60
+MOST_CHANNELS = 64
+
+
+class Reading:
+    """One recording's frames. They end early if it is broken, and `problem` then says why."""
+
+    def __init__(self, front_end: FrontEnd, audio: Audio, rate: int | None) -> None:
+        self.seconds = 0.0
+        self.problem: str | None = None
+        blocks = self._blocks(front_end, audio, rate)
+        self.blocks = chain(list(islice(blocks, BLOCKS_AHEAD)), blocks)
+
+    def check(self) -> None:
+        """Raise the problem, if the frames read so far met one."""
+        if self.problem:
+            raise UserError(self.problem)
+
+    def _blocks(self, front_end: FrontEnd, audio: Audio, rate: int | None) -> Iterator[np.ndarray]:
+        try:
+            self.seconds, samples = _open(audio, rate, front_end.sample_rate)
+            # A long file is decoded in a thread of its own, beside the one that makes its frames.
+            yield from front_end.stream(
+                prefetch(samples) if self.seconds > LONG_SECONDS else samples
+            )
+        except UserError as error:
+            self.problem = str(error)
+        except OSError as error:
+            self.problem = f"{audio}: {error.strerror}. Check its permissions and its disk."
+
+
+@contextmanager
+def read_ahead(
+    front_end: FrontEnd, audio: Sequence[Audio], jobs: int | None, rate: int | None = None
+) -> Iterator[Iterator[Reading]]:
+    """The recordings in order, each begun in a thread. Short ones are finished there too."""
+    threads = torch.get_num_threads()
+    jobs = jobs or threads
+    # This thread keeps its count for the network. Only an encoder has work enough to divide.
+    share = max(1, threads // max(1, min(jobs, len(audio)))) if front_end.checkpoint else 1
+    pool = ThreadPoolExecutor(jobs, initializer=torch.set_num_threads, initargs=(share,))
+
+    def readings() -> Iterator[Reading]:
+        futures = (pool.submit(Reading, front_end, each, rate) for each in audio)
+        begun = deque(islice(futures, FILES_AHEAD))
+        while begun:
+            begun.extend(islice(futures, 1))
+            yield begun.popleft().result()
+
+    try:
+        yield readings()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
+
+
+def _open(audio: Audio, rate: int | None, target: int) -> tuple[float, Iterator[np.ndarray]]:
+    """The length in seconds, and blocks of mono samples at the rate `target`."""
+    if not isinstance(audio, np.ndarray):
+        return audio_info(Path(audio)).seconds, read_blocks(Path(audio), target)
+    if not rate or rate < 0:
+        raise UserError("An array needs its sample rate: detect(samples, sample_rate=44100).")
+    shaped = audio.ndim == 1 or (audio.ndim == 2 and audio.shape[1] <= MOST_CHANNELS)
+    if not audio.size or not shaped or audio.dtype.kind not in "fi":
+        raise UserError(
+            f"Audio must be floats or signed integers, shaped (frames,) or (frames, channels), "
+            f"and not empty. This is {audio.dtype} {audio.shape}; channels first needs `.T`."
+        )
+    starts = range(0, len(audio), BLOCK_SAMPLES)
+    mono = (to_mono(audio[at : at + BLOCK_SAMPLES], "The array") for at in starts)
+    return len(audio) / rate, resample(mono, rate, target)

@@ -1,0 +1,1 @@
+"""Recipes, tables over systems, folds and seeds, and the report."""

@@ -1,0 +1,1 @@
+"""Features to frame scores: windows and ensembles."""

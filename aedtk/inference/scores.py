@@ -1,0 +1,99 @@
+"""Scores for recordings of any length, in bounded memory."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from aedtk.inference.windows import Geometry, Recordings, Window, batches, decoding_geometry
+from aedtk.models.network import Network
+from aedtk.models.runtime import autocast, prefetch
+
+BATCH_FRAMES = {"cpu": 1 << 15, "cuda": 1 << 17}
+HEAD_FRAMES = {"cpu": 1 << 12, "cuda": 1 << 17}
+
+
+class Encoding:
+    """Runs the encoder on batch after batch of windows, and joins the results without a seam."""
+
+    def __init__(self, network: Network, hop: float) -> None:
+        self.network, self.device = network, network.mean.device
+        self.geometry = decoding_geometry(network, hop)
+        self._fade = fade_in(self.geometry).to(self.device)
+        self._tail: Tensor | None = None
+
+    def batches(self, recordings: Recordings) -> Iterator[list[Window]]:
+        return prefetch(batches(recordings, self.geometry, BATCH_FRAMES[self.device.type]))
+
+    def precision(self) -> torch.autocast:
+        return autocast(self.device, self.network.config.decode.bfloat16)
+
+    @torch.inference_mode()
+    def latents(self, batch: list[Window]) -> list[Tensor]:
+        """For each window, the r (frames, D) that it adds to its recording."""
+        by_length = defaultdict(list)  # equal lengths need no padding, which would alter results
+        for position, window in enumerate(batch):
+            by_length[len(window.frames)].append(position)
+        encoded: dict[int, Tensor] = {}
+        for positions in by_length.values():
+            features = torch.from_numpy(np.stack([batch[at].frames for at in positions]))
+            with self.precision():
+                latent = self.network.encode(features.to(self.device))
+            encoded.update(zip(positions, latent.float(), strict=True))
+        return [self._join(window, encoded[at]) for at, window in enumerate(batch)]
+
+    @torch.inference_mode()
+    def scores(self, batch: list[Window]) -> list[np.ndarray]:
+        """For each window, the scores (frames, classes) that it adds to its recording."""
+        latents = self.latents(batch)
+        tiles = torch.cat(latents).split(HEAD_FRAMES[self.device.type])
+        with self.precision():
+            scores = torch.cat([self.network.scores(tile) for tile in tiles]).cpu()
+        return [part.numpy() for part in scores.split([len(latent) for latent in latents])]
+
+    def _join(self, window: Window, latent: Tensor) -> Tensor:
+        """Cross-fade with the end of the previous window, and hold this one's end for the next."""
+        if self.network.tagging:
+            return latent
+        latent, overlap = latent[window.repeated // self.geometry.stride :], len(self._fade)
+        if self._tail is not None:
+            latent[:overlap] = torch.lerp(self._tail, latent[:overlap], self._fade)
+        end = len(latent) if window.is_last else len(latent) - overlap
+        self._tail = None if window.is_last else latent[end:]
+        return latent[:end]
+
+
+def fade_in(geometry: Geometry) -> Tensor:
+    """The later window's weight (frames, 1) through an overlap: low where it lacks context."""
+    frames = geometry.overlap // geometry.stride
+    return ((torch.arange(frames)[:, None] + 0.5) * torch.pi / 2 / frames).sin() ** 2
+
+
+def frame_scores(
+    networks: Sequence[Network], hop: float, recordings: Recordings
+) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
+    """Each recording's name and blocks of scores, averaged over the networks.
+
+    A detector has a row an output frame, and a tagger a row a window. Use up one recording's
+    blocks before asking for the next.
+    """
+    encodings = [Encoding(network, hop) for network in networks]
+
+    def pieces() -> Iterator[tuple[str, np.ndarray]]:
+        for batch in encodings[0].batches(recordings):
+            scores = [encoding.scores(batch) for encoding in encodings]
+            for window, *of_networks in zip(batch, *scores, strict=True):
+                yield window.recording, np.mean(of_networks, axis=0)
+
+    for name, group in groupby(pieces(), itemgetter(0)):
+        yield name, map(itemgetter(1), group)
+
+
+def clip_scores(network: Network, blocks: Iterable[np.ndarray]) -> np.ndarray:
+    """A tagger's scores (classes,) for a recording, from those of its windows."""
+    windows = np.concatenate(list(blocks))
+    return windows.mean(0) if network.config.decode.clip_score == "mean" else windows.max(0)

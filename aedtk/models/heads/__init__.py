@@ -1,0 +1,1 @@
+"""Networks from r to a score for each class."""

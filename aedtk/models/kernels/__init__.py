@@ -1,0 +1,1 @@
+"""Fast paths. Each is tested equal to a plain form."""

@@ -1,0 +1,1 @@
+"""Atomic writes, locks, fingerprints, and the rule on what may be replaced."""
