@@ -1,28 +1,22 @@
 """`aedtk prep-data`."""
 
-from enum import StrEnum
-from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from aedtk.cli.label_options import label_option, with_label_options
 from aedtk.errors import UserError
 
-
-class Unmentioned(StrEnum):
-    skip = "skip"
-    empty = "empty"
-
-
-def _label_option(help: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel="Labels", **settings)
+if TYPE_CHECKING:
+    from aedtk.data.labels import LabelOptions
 
 
 def _split_option(help: str, **settings: Any) -> Any:
     return typer.Option(help=help, rich_help_panel="Splits", **settings)
 
 
+@with_label_options()
 def prep_data(
     audio_dir: Annotated[
         Path, typer.Argument(help="Recordings, in any nesting of folders; or a data directory.")
@@ -30,46 +24,14 @@ def prep_data(
     data_dir: Annotated[
         Path | None, typer.Argument(help="Where to write. Without it, only check and summarise.")
     ] = None,
-    labels: Annotated[
-        list[Path] | None,
-        _label_option("A label file or a folder of them; may repeat. Default: look in AUDIO_DIR."),
-    ] = None,
-    folder_classes: Annotated[
-        bool, _label_option("Tag each recording with its folder's name.", "--folder-classes")
-    ] = False,
-    unlabelled: Annotated[
-        bool, _label_option("Read no labels.", "--unlabelled", "--unlabeled")
-    ] = False,
-    column: Annotated[
-        list[str] | None,
-        _label_option(
-            "The column, by name or number, that holds the filename, onset, offset, duration, "
-            "label or confidence; may repeat.",
-            metavar="ROLE=NAME",
-        ),
-    ] = None,
-    time_unit: Annotated[
-        str, _label_option("The labels' unit of time, such as 0.001 or 1/44100.", metavar="SECONDS")
-    ] = "1",
-    rename: Annotated[
-        list[str] | None, _label_option("Rename or merge a class; may repeat.", metavar="OLD=NEW")
-    ] = None,
-    drop: Annotated[
-        list[str] | None, _label_option("Remove a class; may repeat.", metavar="CLASS")
-    ] = None,
-    label_map: Annotated[
-        Path | None, _label_option("Rows of 'old new'. A row with only 'old' drops the class.")
-    ] = None,
-    unmentioned: Annotated[
-        Unmentioned,
-        _label_option("Recordings that the labels never mention: left out, or free of events."),
-    ] = Unmentioned.skip,
+    *,
+    label_options: "LabelOptions",
     skip_missing: Annotated[
-        bool, _label_option("Count and leave out labels that have no audio.", "--skip-missing")
+        bool, label_option("Count and leave out labels that have no audio.", "--skip-missing")
     ] = False,
     skip_broken: Annotated[
         bool,
-        _label_option(
+        label_option(
             "Count and leave out audio that is unreadable or ends before its labels.",
             "--skip-broken",
         ),
@@ -100,25 +62,14 @@ def prep_data(
     """
     from aedtk.data import splits
     from aedtk.data.folds import groups_by_pattern, read_fold_table, read_groups, write_folds
-    from aedtk.data.labels.classes import read_label_map
-    from aedtk.data.prepare import LabelOptions, prepare
+    from aedtk.data.prepare import prepare
     from aedtk.data.summary import print_summary
 
     if (test is not None) + bool(folds) + bool(fold_table) > 1:
         raise UserError("Give only one of --test, --folds and --fold-table.")
     if groups and group_by:
         raise UserError("Give only one of --groups and --group-by.")
-    options = LabelOptions(
-        paths=labels or [],
-        folders=folder_classes,
-        unlabelled=unlabelled,
-        columns=_pairs("--column", column),
-        time_unit=_seconds(time_unit),
-        renames=_pairs("--rename", rename) | dict.fromkeys(drop or [], ""),
-        label_map=read_label_map(label_map) if label_map else {},
-        unmentioned_empty=unmentioned is Unmentioned.empty,
-    )
-    data = prepare(audio_dir, data_dir, options, skip_missing, skip_broken)
+    data = prepare(audio_dir, data_dir, label_options, skip_missing, skip_broken)
     if groups:
         data.groups = read_groups(groups, data)
     elif group_by:
@@ -131,7 +82,7 @@ def prep_data(
         made = splits.k_folds(data, folds, share, seed)
     else:
         made = splits.single_split(data, share, test or 0, seed) if valid or test else {}
-    if made and not data.classes and not unlabelled:
+    if made and not data.classes and not label_options.unlabelled:
         raise UserError(
             f"There are no labelled sounds for {audio_dir}, so nothing could be trained on this "
             "split. Put label files beside the recordings, or name them with --labels."
@@ -139,19 +90,3 @@ def prep_data(
     if data_dir:
         write_folds(data, made)
     print_summary(data, made)
-
-
-def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
-    for value in values or []:
-        if "=" not in value:
-            raise UserError(f"{option} {value}: write two names with = between them.")
-    return {key.strip(): name.strip() for key, _, name in (v.partition("=") for v in values or [])}
-
-
-def _seconds(text: str) -> float:
-    try:
-        if Fraction(text) > 0:
-            return float(Fraction(text))
-    except (ValueError, ArithmeticError):
-        pass
-    raise UserError(f"--time-unit {text}: write seconds, such as 0.001 or 1/44100.")

@@ -1,9 +1,15 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from aedtk.cli.label_options import WHERE_LABELS_ARE, with_label_options
 
+if TYPE_CHECKING:
+    from aedtk.data.labels import LabelOptions
+
+
+@with_label_options(without=WHERE_LABELS_ARE)
 def score(
     reference: Annotated[Path, typer.Argument(help="A label file or folder, or a data directory.")],
     hypothesis: Annotated[
@@ -18,6 +24,8 @@ def score(
             show_default="the data directory's, else the ends of the frame scores",
         ),
     ] = None,
+    *,
+    label_options: "LabelOptions",
 ) -> None:
     """Score detections (F1, error rate, PSDS) or tags (EER, mAP, AUC, F1) against a reference.
 
@@ -30,7 +38,7 @@ def score(
     from aedtk.scoring.tables import score_tables
     from aedtk.storage.files import write_text
 
-    figures = score_files(reference, hypothesis, durations)
+    figures = score_files(reference, hypothesis, durations, label_options)
     text = json.dumps(figures, indent=2, ensure_ascii=False)
     if output:
         write_text(output, text + "\n")

@@ -1,15 +1,20 @@
-"""Finding the labels of a folder of recordings when the user doesn't say where they are."""
+"""Finding the labels of a folder of recordings."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from aedtk.console import say
-from aedtk.data.labels import Labels, match_names
-from aedtk.data.labels.classes import clean_label, unify_classes
+from aedtk.data.checks import attach_labels, leave_out_unmentioned
+from aedtk.data.labels import LabelOptions, Labels, match_names
+from aedtk.data.labels.classes import clean_label, rename_as_asked, unify_classes
 from aedtk.data.labels.layout import NoLabelsError
-from aedtk.data.labels.read import label_files, read_file, read_files
+from aedtk.data.labels.read import label_files, read_file, read_files, recording_name
+from aedtk.data.labels.types import UNNAMED
+from aedtk.data.outputs import FILE_NAMES
+from aedtk.data.problems import Problems
 from aedtk.data.tables import read_lines
 from aedtk.errors import UserError, some
 
@@ -18,6 +23,80 @@ _NOT_A_CLASS = re.compile(
     r"|audio|wavs?|recordings?|clips?)[ _-]?\d*",
     re.IGNORECASE,
 )
+
+
+def find_labels(
+    folder: Path,
+    audio: dict[str, Path],
+    options: LabelOptions,
+    missing: Problems,
+    data_dir: Path | None = None,
+) -> tuple[Labels, dict[str, Path]]:
+    """The labels by recording id, and the recordings that they cover: all, in an unlabelled set.
+
+    Labels that have no audio go to `missing`. `data_dir` is about to be written.
+    """
+    found = _locate(folder, audio, options)
+    if found is None:
+        return Labels(), audio
+    if data_dir:
+        _refuse_to_overwrite(found, data_dir)
+    labels = attach_labels(rename_as_asked(found, options), audio, str(folder), missing)
+    _say_oddities(labels)
+    if options.unmentioned_empty:
+        return _with_empty_recordings(labels, audio), audio
+    return labels, leave_out_unmentioned(audio, labels, folder, "Give --unmentioned empty")
+
+
+def _locate(folder: Path, audio: dict[str, Path], options: LabelOptions) -> Labels | None:
+    if bool(options.paths) + options.folders + options.unlabelled > 1:
+        raise UserError("Give only one of --labels, --folder-classes and --unlabelled.")
+    if options.unlabelled:
+        return None
+    if options.folders:
+        labels = folder_classes(folder, audio)
+        if labels is None:
+            raise UserError(f"{folder} needs two or more folders of recordings, one a class.")
+        return labels
+    if not options.paths:
+        return discover_labels(folder, audio, options.columns, options.time_unit)
+
+    files: dict[Path, str] = {}
+    for path in options.paths:
+        if not path.exists():
+            raise UserError(f"{path}: no such label file or folder. Check --labels.")
+        if path.is_dir():
+            files |= label_files(path)
+        else:  # a track with any name is about the only recording
+            only = len(audio) == len(options.paths) == 1
+            files[path] = next(iter(audio)) if only else recording_name(path.resolve())
+    return read_files(files, options.paths[0], options.columns, options.time_unit)
+
+
+def _refuse_to_overwrite(labels: Labels, data_dir: Path) -> None:
+    for path in {path for path, _ in labels.origins.values() if path.name in FILE_NAMES}:
+        if path.resolve().parent in (data_dir.resolve(), data_dir.resolve() / "all"):
+            raise UserError(
+                f"Writing {data_dir} would replace your label file {path}. "
+                "Choose another folder as DATA_DIR."
+            )
+
+
+def _with_empty_recordings(labels: Labels, audio: Mapping[str, Path]) -> Labels:
+    if labels.events is not None:
+        return replace(labels, events={id_: labels.events.get(id_, []) for id_ in audio})
+    return replace(labels, tags={id_: (labels.tags or {}).get(id_, []) for id_ in audio})
+
+
+def _say_oddities(labels: Labels) -> None:
+    events = [event for listed in (labels.events or {}).values() for event in listed]
+    if unnamed := sum(event.label == UNNAMED for event in events):
+        say(
+            f"{unnamed} events have no label and form the class {UNNAMED}. "
+            f"To change that, give --rename {UNNAMED}=NAME or --drop {UNNAMED}."
+        )
+    if points := sum(event.onset == event.offset for event in events):
+        say(f"{points} events are points with no length. They are kept as they are.")
 
 
 def discover_labels(

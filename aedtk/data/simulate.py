@@ -16,7 +16,8 @@ from aedtk.data.audio import read_audio
 from aedtk.data.datadir import DataDir
 from aedtk.data.events import Events
 from aedtk.data.folds import groups_by_pattern, write_folds
-from aedtk.data.prepare import LabelOptions, prepare
+from aedtk.data.labels import LabelOptions
+from aedtk.data.prepare import prepare
 from aedtk.data.soundscape import Mixing, arrange, load_sound, mix
 from aedtk.data.splits import Fold, Folds, part_shares, single_split
 from aedtk.data.tables import to_cell

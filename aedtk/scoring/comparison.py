@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from aedtk.data.datadir import DataDir, read_datadir
 from aedtk.data.events import Events, Tags
-from aedtk.data.labels import Labels, match_names, read_labels
-from aedtk.data.labels.classes import count_labels
+from aedtk.data.labels import LabelOptions, Labels, match_names, read_labels
+from aedtk.data.labels.classes import count_labels, rename_as_asked
 from aedtk.data.labels.times import to_number
 from aedtk.data.labels.types import TagScores
 from aedtk.data.tables import read_rows
@@ -46,21 +46,30 @@ class TagComparison(NamedTuple):
         return {"recordings": len(self.reference), "tagging": score_tags(*self)}
 
 
-def score_files(reference: Path, hypothesis: Path, durations_file: Path | None) -> dict[str, Any]:
+def score_files(
+    reference: Path,
+    hypothesis: Path,
+    durations_file: Path | None,
+    options: LabelOptions | None = None,
+) -> dict[str, Any]:
     """The object that score.json holds."""
     data = read_datadir(reference) if (reference / "wav.scp").is_file() else None
-    score = read_comparison(reference, data, hypothesis, durations_file).score()
+    score = read_comparison(reference, data, hypothesis, durations_file, options).score()
     return score | {KEY: identity(data)} if data else score
 
 
 def read_comparison(
-    reference: Path, data: DataDir | None, hypothesis: Path, durations_file: Path | None = None
+    reference: Path,
+    data: DataDir | None,
+    hypothesis: Path,
+    durations_file: Path | None = None,
+    options: LabelOptions | None = None,
 ) -> EventComparison | TagComparison:
     """Events are compared with events. If either side has only tags, tags are compared.
 
-    `data` is what `reference` holds, if that is a data directory.
+    `data` is what `reference` holds, if that is a data directory. `options` are the reference's.
     """
-    truth, classes, durations = _read_reference(reference, data)
+    truth, classes, durations = _read_reference(reference, data, options or LabelOptions())
     output, tables = _read_hypothesis(hypothesis)
     ids = (truth.events or truth.tags or {}).keys()
     align = Alignment(reference, hypothesis, ids, classes)
@@ -95,13 +104,15 @@ def read_comparison(
 
 
 def _read_reference(
-    path: Path, data: DataDir | None
+    path: Path, data: DataDir | None, options: LabelOptions
 ) -> tuple[Labels, list[str], dict[str, float] | None]:
     """The labels, the classes and, from a data directory, the recordings' lengths."""
     if data:
-        labels, classes, durations = Labels(data.events, data.tags), data.classes, data.durations
+        whole = Labels(data.events, data.tags)
+        labels, durations = rename_as_asked(whole, options), data.durations
+        classes = data.classes if labels is whole else list(count_labels(labels))
     else:
-        labels = read_labels(path)
+        labels = read_labels(path, options)
         classes, durations = list(count_labels(labels)), None
     if labels.tag_scores:
         raise UserError(f"{path} holds scores, not labels. Give the reference first.")

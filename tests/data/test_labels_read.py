@@ -7,7 +7,7 @@ import pytest
 
 from aedtk.data import tables
 from aedtk.data.events import Event
-from aedtk.data.labels import match_names, read_labels, score_table
+from aedtk.data.labels import LabelOptions, match_names, read_labels, score_table
 from aedtk.data.labels.write import tag_scores_tsv
 from aedtk.errors import UserError
 
@@ -20,7 +20,7 @@ RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\t
 def read(tmp_path):
     def read(text, encoding="utf-8", **options):
         (tmp_path / "labels.txt").write_bytes(text.encode(encoding))
-        return read_labels(tmp_path / "labels.txt", **options)
+        return read_labels(tmp_path / "labels.txt", LabelOptions(**options))
 
     return read
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from aedtk.console import say
+from aedtk.data.labels.options import LabelOptions
 from aedtk.data.labels.types import MAX_CLASSES, Labels
 from aedtk.data.tables import read_rows
 from aedtk.errors import UserError, some
@@ -83,3 +84,18 @@ def read_label_map(path: Path) -> dict[str, str]:
                 "Part the two names with a tab, and give each old name one row."
             )
     return changes
+
+
+def rename_as_asked(labels: Labels, options: LabelOptions) -> Labels:
+    """The labels after --rename, --drop and --label-map."""
+    classes = {label.casefold(): label for label in count_labels(labels)}
+    changes = {}
+    for old, new in {**options.label_map, **options.renames}.items():
+        if label := classes.get(clean_label(old).casefold()):
+            changes[label] = clean_label(new)
+        elif old in options.renames:
+            raise UserError(
+                f"There is no class {old} to rename or drop. "
+                f"The classes are: {some(sorted(classes.values()), 30)}."
+            )
+    return unify_classes(rename(labels, changes), Path("After renaming")) if changes else labels

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from aedtk.data.labels.classes import unify_classes
+from aedtk.data.labels.classes import rename_as_asked, unify_classes
 from aedtk.data.labels.layout import ROLES, Layout
+from aedtk.data.labels.options import LabelOptions
 from aedtk.data.labels.rows import RowReader
 from aedtk.data.labels.score_table import is_large_score_table, read_score_table
 from aedtk.data.labels.table import read_table
@@ -23,18 +24,16 @@ _NOT_LABELS = re.compile(r"\..*|~\$.*|(readme|licen[cs]e|eula|classes|notes)(\..
 _RAVEN_ENDING = re.compile(r"(\.Table\.\d+)?\.selections$|(\.BirdNET)?\.selection\.table$")
 
 
-def read_labels(
-    path: Path, columns: Mapping[str, str] | None = None, time_unit: float = 1
-) -> Labels:
-    """The labels in a file, a folder of files or a data directory.
-
-    `columns` maps roles to column names or numbers, and `time_unit` is in seconds.
-    """
+def read_labels(path: Path, options: LabelOptions | None = None) -> Labels:
+    """The labels in a file, a folder of files or a data directory."""
+    options = options or LabelOptions()
     if not path.exists():
         raise UserError(f"{path}: no such label file or folder. Check the path.")
-    if not path.is_dir():
-        return unify_classes(read_file(path, columns, time_unit), path)
-    return read_files(label_files(path), path, columns, time_unit)
+    if path.is_dir():
+        labels = read_files(label_files(path), path, options.columns, options.time_unit)
+    else:
+        labels = unify_classes(read_file(path, options.columns, options.time_unit), path)
+    return rename_as_asked(labels, options)
 
 
 def read_files(

@@ -7,7 +7,8 @@ from corpus import find, run
 
 from aedtk.console import say
 from aedtk.data.datadir import DataDir, write_datadir
-from aedtk.data.prepare import LabelOptions, prepare
+from aedtk.data.labels import LabelOptions
+from aedtk.data.prepare import prepare
 from aedtk.data.summary import print_summary
 
 # Each set's audio and labels. The corpus calls its test set "validation": nothing is tuned on it.
