@@ -17,6 +17,7 @@ from aedtk.scoring.spans import (
     event_table,
     exact_spans,
 )
+from aedtk.scoring.tolerance import DCASE, Tolerance
 
 SEGMENT_SECONDS = 1.0
 FRAME_SECONDS = 0.01
@@ -57,9 +58,11 @@ class EventPair:
             substitutions=paired - int(correct.sum()),
         )
 
-    def event_figures(self) -> dict[str, Any]:
+    def event_figures(self, tolerance: Tolerance = DCASE) -> dict[str, Any]:
         """A detection is correct when its class, onset and offset match a reference event's."""
-        matched, substitutions = match_events(self.reference, self.detected, len(self.classes))
+        matched, substitutions = match_events(
+            self.reference, self.detected, len(self.classes), tolerance
+        )
         return f1_figures(
             self.classes,
             self._sum(self.reference.label),

@@ -1,66 +1,115 @@
-"""One-to-one matching of detections to reference events within collars, as sed_eval does it."""
+"""One-to-one matching of detections to reference events, by collars or by overlap."""
 
-import runpy
-import sys
-from collections import defaultdict
-from collections.abc import Callable
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from aedtk.scoring.spans import EventTable, within
+from aedtk.scoring.tolerance import DCASE, OFFSET_SHARE, Tolerance
 
-COLLAR_SECONDS = 0.2
-OFFSET_COLLAR_SHARE = 0.2
+ROUNDING = 1e-9
+
+
+class Pairs(NamedTuple):
+    """Indices of reference events, and of the detection that goes with each."""
+
+    reference: np.ndarray
+    detected: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Pairs":
+        return Pairs(self.reference[which], self.detected[which])
 
 
 def match_events(
-    reference: EventTable, detected: EventTable, classes: int
+    reference: EventTable, detected: EventTable, classes: int, tolerance: Tolerance = DCASE
 ) -> tuple[np.ndarray, int]:
     """The indices of the reference events that were found, and the number of substitutions."""
-    graph = defaultdict(list)
-    groups = [events.recording * classes + events.label for events in (reference, detected)]
-    for wanted, found in _pairs_in_collars(reference, detected, *groups):
-        graph[found].append(wanted)
-    # The matcher recurses along chains of events with overlapping collars.
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), len(graph) + 1000))
-    matching = _sed_eval_matcher()(graph)
-
-    # Leftovers whose times agree are substitutions: first come, first served.
-    missed = EventTable(*(np.delete(column, list(matching)) for column in reference))
-    extra = EventTable(*(np.delete(column, list(matching.values())) for column in detected))
-    replaced, replacing = set(), set()
-    for wanted, found in _pairs_in_collars(missed, extra, missed.recording, extra.recording):
-        if wanted not in replaced and found not in replacing:
-            replaced.add(wanted)
-            replacing.add(found)
-    return np.array(list(matching), np.int64), len(replaced)
+    matches = collar_matches(reference, detected, classes, tolerance)
+    return matches.reference, count_substitutions(reference, detected, matches, tolerance)
 
 
-def _pairs_in_collars(
-    reference: EventTable, detected: EventTable, reference_group: np.ndarray, group: np.ndarray
-) -> list[tuple[int, int]]:
-    """The sorted (reference, detection) index pairs of one group whose onsets and offsets agree."""
-    # Complex numbers sort by real part, then by imaginary part: by group, then by onset.
-    onsets = reference_group + 1j * reference.onset
-    reach = 1j * (COLLAR_SECONDS + 1e-6)
-    wanted, found = within(group + 1j * detected.onset, onsets - reach, onsets + reach)
-    collar = np.maximum(COLLAR_SECONDS, OFFSET_COLLAR_SHARE * (reference.offset - reference.onset))
-    agree = np.abs(reference.onset[wanted] - detected.onset[found]) <= COLLAR_SECONDS
-    agree &= np.abs(reference.offset[wanted] - detected.offset[found]) <= collar[wanted]
-    return sorted(zip(wanted[agree].tolist(), found[agree].tolist(), strict=True))
+def collar_matches(
+    reference: EventTable, detected: EventTable, classes: int, tolerance: Tolerance
+) -> Pairs:
+    """As many pairs of one class as can be made whose edges agree."""
+    apart = reference.classes_apart(classes), detected.classes_apart(classes)
+    return maximum_matching(_pairs_in_collars(*apart, tolerance))
 
 
-@cache
-def _sed_eval_matcher() -> Callable[[dict[int, list[int]]], dict[int, int]]:
-    """sed_eval's maximum matching, from its one module that imports nothing.
+def iou_matches(reference: EventTable, detected: EventTable, classes: int, iou: float) -> Pairs:
+    """As many pairs of one class as can be made with this intersection over union, or more."""
+    apart = reference.classes_apart(classes), detected.classes_apart(classes)
+    return maximum_matching(pairs_by_iou(*apart, iou))
 
-    `import sed_eval` would load dcase_util too, which takes longer than most scoring does.
-    """
-    package = find_spec("sed_eval")
-    if package is None or package.origin is None:
-        raise ModuleNotFoundError("No module named 'sed_eval'")
-    module = Path(package.origin).parent / "util" / "event_matching.py"
-    return runpy.run_path(str(module))["bipartite_match"]
+
+def count_substitutions(
+    reference: EventTable, detected: EventTable, matches: Pairs, tolerance: Tolerance
+) -> int:
+    """Unmatched events and detections whose times agree, paired as sed_eval pairs them."""
+    missed, extra = reference.without(matches.reference), detected.without(matches.detected)
+    return len(greedy_matching(_pairs_in_collars(missed, extra, tolerance)).reference)
+
+
+def pairs_by_iou(reference: EventTable, detected: EventTable, iou: float) -> Pairs:
+    """All pairs in one recording, of any classes, with at least this intersection over union."""
+    pairs = _pairs_by_onset(reference, detected, reference.length * (1 - iou) / iou)
+    wanted, found = reference.take(pairs.reference), detected.take(pairs.detected)
+    shared = np.minimum(wanted.offset, found.offset) - np.maximum(wanted.onset, found.onset)
+    return pairs.take(shared + ROUNDING >= iou * (wanted.length + found.length - shared))
+
+
+def maximum_matching(pairs: Pairs) -> Pairs:
+    """The most pairs that share no event and no detection."""
+    wanted, found = pairs
+    contested = (np.bincount(wanted)[wanted] > 1) & (np.bincount(found)[found] > 1)
+    if not contested.any():  # then any choice is as good, and scipy's slow import is saved
+        return pairs.take(np.intersect1d(_firsts(wanted), _firsts(found), assume_unique=True))
+
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    # Detections choose in the order of their first pair, as in sed_eval.
+    choosers = found[np.sort(_firsts(found))]
+    graph = csr_array((np.ones(len(wanted), bool), (found, wanted)))[choosers]
+    chosen = maximum_bipartite_matching(graph, "column").astype(np.int64)
+    return Pairs(chosen, choosers).take(chosen >= 0)
+
+
+def greedy_matching(pairs: Pairs) -> Pairs:
+    """First come, first served."""
+    chosen: dict[int, int] = {}
+    taken = set()
+    for wanted, found in zip(pairs.reference.tolist(), pairs.detected.tolist(), strict=True):
+        if wanted not in chosen and found not in taken:
+            chosen[wanted] = found
+            taken.add(found)
+    return Pairs(np.array(list(chosen), np.int64), np.array(list(chosen.values()), np.int64))
+
+
+def _pairs_in_collars(reference: EventTable, detected: EventTable, tolerance: Tolerance) -> Pairs:
+    collar, onsets_only, slack = tolerance
+    wanted, found = pairs = _pairs_by_onset(reference, detected, collar)
+    agree = np.abs(reference.onset[wanted] - detected.onset[found]) - slack <= collar
+    if not onsets_only:
+        collars = np.maximum(collar, OFFSET_SHARE * reference.length)
+        agree &= (
+            np.abs(reference.offset[wanted] - detected.offset[found]) - slack <= collars[wanted]
+        )
+    return pairs.take(agree)
+
+
+def _pairs_by_onset(
+    reference: EventTable, detected: EventTable, seconds: np.ndarray | float
+) -> Pairs:
+    """The sorted pairs in one recording whose onsets lie within so many seconds, or just beyond."""
+    # Complex numbers sort by real part, then by imaginary part: by recording, then by onset.
+    onsets, margin = reference.recording + 1j * reference.onset, 1j * (seconds + 1e-6)
+    wanted, found = within(
+        detected.recording + 1j * detected.onset, onsets - margin, onsets + margin
+    )
+    return Pairs(wanted, found[np.argsort(wanted * len(detected.onset) + found, kind="stable")])
+
+
+def _firsts(values: np.ndarray) -> np.ndarray:
+    """Where each distinct value first occurs."""
+    return np.unique(values, return_index=True)[1]

@@ -19,6 +19,20 @@ class EventTable(NamedTuple):
     onset: np.ndarray
     offset: np.ndarray
 
+    @property
+    def length(self) -> np.ndarray:
+        return self.offset - self.onset
+
+    def take(self, which: np.ndarray) -> "EventTable":
+        return EventTable(*(column[which] for column in self))
+
+    def without(self, which: np.ndarray) -> "EventTable":
+        return EventTable(*(np.delete(column, which) for column in self))
+
+    def classes_apart(self, classes: int) -> "EventTable":
+        """The same events, as if each class of a recording were a recording of its own."""
+        return self._replace(recording=self.recording * classes + self.label)
+
 
 class Spans(NamedTuple):
     """Half-open integer intervals."""
