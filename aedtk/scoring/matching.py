@@ -65,14 +65,22 @@ def maximum_matching(pairs: Pairs) -> Pairs:
     if not contested.any():  # then any choice is as good, and scipy's slow import is saved
         return pairs.take(np.intersect1d(_firsts(wanted), _firsts(found), assume_unique=True))
 
+    # A flow from a source through detections and events to a sink. scipy's own
+    # maximum_bipartite_matching takes minutes on a few thousand closely spaced events.
     from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_bipartite_matching
+    from scipy.sparse.csgraph import maximum_flow
 
-    # Detections choose in the order of their first pair, as in sed_eval.
-    choosers = found[np.sort(_firsts(found))]
-    graph = csr_array((np.ones(len(wanted), bool), (found, wanted)))[choosers]
-    chosen = maximum_bipartite_matching(graph, "column").astype(np.int64)
-    return Pairs(chosen, choosers).take(chosen >= 0)
+    choosers = found[np.sort(_firsts(found))]  # in the order of their first pair, as in sed_eval
+    rank = np.zeros(found.max() + 1, np.int64)
+    rank[choosers] = np.arange(first_event := len(choosers))
+    source = first_event + wanted.max() + 1
+    sink, events = source + 1, np.arange(first_event, source)
+    tails = np.r_[np.full(first_event, source), rank[found], events]
+    heads = np.r_[rank[choosers], first_event + wanted, np.full(len(events), sink)]
+    graph = csr_array((np.ones(len(tails), np.int32), (tails, heads)), (sink + 1, sink + 1))
+    flow = maximum_flow(graph, source, sink).flow
+    chooser, chosen = flow[:first_event, first_event:source].nonzero()
+    return Pairs(chosen.astype(np.int64), choosers[chooser])
 
 
 def greedy_matching(pairs: Pairs) -> Pairs:
