@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from aedtk.data.labels import LabelOptions
 
 
-def _split_option(help: str, **settings: Any) -> Any:
-    return typer.Option(help=help, rich_help_panel="Splits", **settings)
+def _split_option(help: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Splits", **settings)
 
 
 @with_label_options()
@@ -36,6 +36,14 @@ def prep_data(
             "--skip-broken",
         ),
     ] = False,
+    channel: Annotated[
+        str | None,
+        typer.Option(
+            help="One channel, counted from 1; their plain mean; or each as a recording. "
+            "Default: the mean, without broken channels and with inverted ones turned back.",
+            metavar="N|mix|each",
+        ),
+    ] = None,
     valid: Annotated[
         float | None,
         _split_option("Share of audio to validate on. Default in a split: 0.15.", min=0, max=1),
@@ -45,6 +53,9 @@ def prep_data(
     fold_table: Annotated[
         Path | None, _split_option("Fixed folds: rows of 'filename fold train|valid|test'.")
     ] = None,
+    resplit: Annotated[
+        bool, _split_option("Ignore the corpus's train, valid and test folders.", "--resplit")
+    ] = False,
     groups: Annotated[
         Path | None, _split_option("Rows of 'filename group'. A group stays on one side.")
     ] = None,
@@ -57,36 +68,28 @@ def prep_data(
     """Check recordings and labels, write them as a data directory, and summarise them.
 
     With a split, DATA_DIR gets all/ and, for each fold, FOLD/train, FOLD/valid and FOLD/test.
+    A corpus with train, valid and test folders keeps that split, as the fold eval.
 
     Example: aedtk prep-data recordings data --labels labels.csv --valid 0.15 --test 0.15
     """
-    from aedtk.data import splits
-    from aedtk.data.folds import groups_by_pattern, read_fold_table, read_groups, write_folds
+    from aedtk.data.channel_ids import with_channel
+    from aedtk.data.folds import write_folds
     from aedtk.data.prepare import prepare
+    from aedtk.data.split_choice import SplitOptions, make_folds
     from aedtk.data.summary import print_summary
 
-    if (test is not None) + bool(folds) + bool(fold_table) > 1:
-        raise UserError("Give only one of --test, --folds and --fold-table.")
-    if groups and group_by:
-        raise UserError("Give only one of --groups and --group-by.")
+    split = SplitOptions(valid, test, folds, fold_table, resplit, groups, group_by, seed)
     data = prepare(audio_dir, data_dir, label_options, skip_missing, skip_broken)
-    if groups:
-        data.groups = read_groups(groups, data)
-    elif group_by:
-        data.groups = groups_by_pattern(group_by, data)
-
-    share = splits.VALID_SHARE if valid is None else valid
-    if fold_table:
-        made = read_fold_table(fold_table, data, share, seed, skip_missing or skip_broken)
-    elif folds:
-        made = splits.k_folds(data, folds, share, seed)
-    else:
-        made = splits.single_split(data, share, test or 0, seed) if valid or test else {}
-    if made and not data.classes and not label_options.unlabelled:
+    if split.is_asked_for and not data.classes and not label_options.unlabelled:
         raise UserError(
             f"There are no labelled sounds for {audio_dir}, so nothing could be trained on this "
             "split. Put label files beside the recordings, or name them with --labels."
         )
+    data, made = make_folds(data, split, skip_missing or skip_broken)
+    if channel:
+        data = with_channel(data, channel)
+        for fold in made.values():
+            fold |= {part: with_channel(subset, channel) for part, subset in fold.items()}
     if data_dir:
         write_folds(data, made)
     print_summary(data, made)

@@ -3,10 +3,11 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+from aedtk.console import say
 from aedtk.data.checks import (
     attach_labels,
     check_event_times,
@@ -17,9 +18,27 @@ from aedtk.data.events import Events, Regions, Tags
 from aedtk.data.labels import Labels, read_labels
 from aedtk.data.labels.times import to_number
 from aedtk.data.labels.write import events_tsv, tags_tsv
-from aedtk.data.lists import check_classes, pairs_text, read_classes, read_pairs, read_wav_scp
+from aedtk.data.lists import (
+    check_classes,
+    pairs_text,
+    read_channels,
+    read_classes,
+    read_pairs,
+    read_wav_scp,
+)
 from aedtk.data.outputs import replace_files
 from aedtk.data.problems import Problems
+from aedtk.data.region_files import (
+    REGIONS_FILE,
+    by_recording,
+    complete_regions,
+    read_regions,
+    read_segments,
+    regions_tsv,
+    with_class_names,
+    within_segments,
+)
+from aedtk.data.regions import Stretches, covered
 from aedtk.errors import UserError, some
 
 
@@ -52,6 +71,13 @@ class DataDir:
             {id_: self.channels[id_] for id_ in kept if id_ in self.channels},
         )
 
+    def labelled(self, id_: str) -> Stretches:
+        """Where a recording is labelled, for at least one class."""
+        return covered(self.regions[id_]) if self.regions else [(0, self.durations[id_])]
+
+    def labelled_seconds(self, id_: str) -> float:
+        return sum(offset - onset for onset, offset in self.labelled(id_))
+
     def classes_in(self, id_: str) -> set[str]:
         """The classes that a recording is labelled with."""
         if self.events is not None:
@@ -83,11 +109,21 @@ def read_datadir(path: Path, check_audio: bool = False) -> DataDir:
     problems = Problems()
     audio = read_wav_scp(path / "wav.scp", problems)
     labels, classes = None, read_classes(path / "classes.txt", problems)
+    regions: Regions | None = None
+    segments = {}
+    if (path / REGIONS_FILE).exists():
+        regions = {id_: [] for id_ in audio}
+        regions |= read_regions(path / REGIONS_FILE, audio, problems, problems)
+    if (path / "segments").exists():
+        segments = read_segments(path / "segments", audio, problems)
+        regions = within_segments(regions, segments, audio)
     if (path / "events.tsv").exists() or (path / "tags.tsv").exists():
         with problems.collect():
-            labels = attach_labels(read_labels(path), audio, f"{path / 'wav.scp'}", problems)
+            found = by_recording(read_labels(path), segments, audio)
+            labels = attach_labels(found, audio, f"{path / 'wav.scp'}", problems)
     if labels is not None:
-        audio = leave_out_unmentioned(audio, labels, path, "Give each a row with its id alone")
+        if regions is None:
+            audio = leave_out_unmentioned(audio, labels, path, "Give each a row with its id alone")
         classes = check_classes(labels, classes, path / "classes.txt", problems)
 
     durations = {}
@@ -100,12 +136,33 @@ def read_datadir(path: Path, check_audio: bool = False) -> DataDir:
     if labels is not None:
         check_event_times(labels, durations, problems)
     groups = {id_: group for id_, (_, group) in read_pairs(path / "reco2group", problems).items()}
+    channels = read_channels(path / "reco2channel", problems)
     problems.check()
-    if not audio:
+    durations = {id_: durations[id_] for id_ in audio}
+    data = DataDir(path, audio, durations, classes, groups=groups, channels=channels)
+    data = with_labels(data, labels or Labels(), with_class_names(regions or {}, classes, {}))
+    if not data.audio:
         raise UserError(f"{path} has no recordings to use. List them in wav.scp and the labels.")
-    labels = labels or Labels()
-    whole = DataDir(path, audio, durations, classes, labels.events, labels.tags, groups)
-    return whole.subset(audio, path)
+    return data
+
+
+def with_labels(data: DataDir, labels: Labels, given: Regions) -> DataDir:
+    """The recordings that have a length, with their labels and regions.
+
+    One with no entry in `given` is labelled throughout, and one with an empty entry is left out.
+    """
+    problems, ids = Problems(), list(data.durations)
+    regions = complete_regions(given, labels.unknown, data.durations, data.classes, problems)
+    problems.check()
+    if regions and (left_out := [id_ for id_ in ids if not regions[id_]]):
+        say(
+            f"{data.path}: left out {len(left_out)} of {len(ids)} recordings that have no labelled "
+            f"region ({some(left_out, 3)}). Give each a row in {REGIONS_FILE} if it was checked."
+        )
+        ids = [id_ for id_ in ids if regions[id_]]
+    events = None if labels.events is None else {id_: labels.events.get(id_, []) for id_ in ids}
+    tags = None if labels.tags is None else {id_: labels.tags.get(id_, []) for id_ in ids}
+    return replace(data, events=events, tags=tags, regions=regions).subset(ids, data.path)
 
 
 def write_datadir(data: DataDir, root: Path | None = None) -> None:
@@ -134,6 +191,10 @@ def write_datadir(data: DataDir, root: Path | None = None) -> None:
         files["tags.tsv"] = tags_tsv(data.tags)
     if data.groups:
         files["reco2group"] = pairs_text(data.groups)
+    if data.regions is not None:
+        files[REGIONS_FILE] = regions_tsv(data.regions)
+    if data.channels:
+        files["reco2channel"] = pairs_text(data.channels)
     replace_files(data.path, files)
 
 

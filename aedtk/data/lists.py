@@ -2,14 +2,17 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
+from aedtk.data.audio import check_channel
 from aedtk.data.labels import Labels
 from aedtk.data.labels.classes import clean_label, count_labels
+from aedtk.data.labels.header import role_of
 from aedtk.data.labels.types import MAX_CLASSES
 from aedtk.data.problems import Problems
-from aedtk.data.tables import read_lines
+from aedtk.data.tables import Row, is_comment, read_lines, read_rows
 from aedtk.errors import UserError, some
 
 _UNWRITABLE = re.compile(r"[\t\r\n\ud800-\udfff]")
@@ -27,6 +30,37 @@ def read_pairs(path: Path, problems: Problems) -> dict[str, tuple[int, str]]:
             first = pairs[cells[0]][0]
             problems.add(f"{path}:{line}: {cells[0]} is on line {first} too. Keep one of them.")
     return pairs
+
+
+def read_columns(path: Path, roles: Sequence[str]) -> list[Row]:
+    """A table's rows. If a header names columns for the roles, they are put in the roles' order."""
+    rows = [row for row in read_rows(path) if not is_comment(row[1])]
+    for at, (_, header) in enumerate(rows[:10]):
+        names = [role_of(cell) for cell in header]
+        if "filename" not in names:
+            continue
+        body = [row for row in rows[at + 1 :] if row[1] != header]
+        order = [names.index(role) for role in takewhile(names.__contains__, roles)]
+        rest = [column for column, cell in enumerate(header) if cell and column not in order]
+        return [(line, _cells(cells, order + rest, len(header))) for line, cells in body]
+    return rows
+
+
+def _cells(cells: list[str], columns: list[int], width: int) -> list[str]:
+    chosen = [cells[column] if column < len(cells) else "" for column in columns] + cells[width:]
+    while len(chosen) > 1 and not chosen[-1]:
+        chosen.pop()
+    return chosen
+
+
+def read_channels(path: Path, problems: Problems) -> dict[str, str]:
+    channels = {}
+    for id_, (line, text) in read_pairs(path, problems).items():
+        try:
+            channels[id_] = check_channel(text)
+        except UserError as error:
+            problems.add(f"{path}:{line}: {error}")
+    return channels
 
 
 def pairs_text(values: Mapping[str, str]) -> str:

@@ -10,7 +10,8 @@ from aedtk.storage.files import atomic, copy_file
 from aedtk.storage.written import Written
 
 # wav.scp makes a folder a data directory, so it goes first and comes back last.
-FILE_NAMES = ("wav.scp", "reco2dur", "reco2group", "classes.txt", "events.tsv", "tags.tsv")
+FILE_NAMES = ["wav.scp", "reco2dur", "reco2group", "reco2channel", "classes.txt"]
+FILE_NAMES += ["events.tsv", "tags.tsv", "regions.tsv", "segments"]
 
 
 def replace_files(folder: Path, texts: Mapping[str, str]) -> None:

@@ -7,13 +7,15 @@ from aedtk.console import say
 from aedtk.data.audio import SUFFIXES, find_audio
 from aedtk.data.checks import (
     check_event_times,
+    leave_out_unmentioned,
     read_durations,
 )
-from aedtk.data.datadir import DataDir, read_datadir, recording_ids
+from aedtk.data.datadir import DataDir, read_datadir, recording_ids, with_labels
 from aedtk.data.discover import find_labels
 from aedtk.data.labels import LabelOptions, Labels
 from aedtk.data.labels.classes import count_labels
 from aedtk.data.problems import Problems
+from aedtk.data.region_files import find_regions, with_class_names
 from aedtk.errors import UserError
 
 
@@ -37,21 +39,31 @@ def prepare(
     audio, problems = find_recordings(audio_dir), Problems()
     missing = Problems() if skip_missing else problems
     broken = Problems() if skip_broken else problems
-    labels = Labels()
+    labels, regions = Labels(), {}
     with problems.collect():
-        labels, audio = find_labels(audio_dir, audio, options, missing, data_dir)
+        # Which recordings were checked is known only once the regions are.
+        all_kept = replace(options, unmentioned_empty=True)
+        labels, audio = find_labels(audio_dir, audio, all_kept, missing, data_dir)
+        if labels.events is not None or labels.tags is not None:
+            regions = find_regions(audio_dir, audio, labels, options, problems, missing)
+            if not options.unmentioned_empty:
+                mentioned = Labels(origins=dict.fromkeys(regions, (audio_dir, 0)) | labels.origins)
+                remedy = "Give --unmentioned empty"
+                audio = leave_out_unmentioned(audio, mentioned, audio_dir, remedy)
     durations = read_durations(audio, broken)
     usable = set(durations) - check_event_times(labels, durations, broken)
     problems.check()
     for skipped, what in (missing, "whose audio is missing"), (broken, "whose audio is broken"):
         if skipped.count:
             say(f"Skipped {skipped.count} recordings {what}. The first: {skipped.shown[0]}")
-    if not usable:
-        raise UserError(f"No recording in {audio_dir} is left to use. Check the audio and labels.")
 
-    whole = DataDir(data_dir or audio_dir, audio, durations, [], labels.events, labels.tags)
-    data = whole.subset(usable, whole.path)
-    return replace(data, classes=sorted(count_labels(labels)))
+    classes = sorted(count_labels(labels))
+    regions = with_class_names(regions, classes, {**options.label_map, **options.renames})
+    data = DataDir(data_dir or audio_dir, audio, {i: durations[i] for i in sorted(usable)}, classes)
+    data = with_labels(data, labels, regions)
+    if not data.audio:
+        raise UserError(f"No recording in {audio_dir} is left to use. Check the audio and labels.")
+    return data
 
 
 def find_recordings(folder: Path) -> dict[str, Path]:

@@ -15,11 +15,12 @@ from aedtk.console import progress
 from aedtk.data.audio import read_audio
 from aedtk.data.datadir import DataDir
 from aedtk.data.events import Events
-from aedtk.data.folds import groups_by_pattern, write_folds
+from aedtk.data.folds import write_folds
+from aedtk.data.groups import groups_by_pattern
 from aedtk.data.labels import LabelOptions
 from aedtk.data.prepare import prepare
 from aedtk.data.soundscape import Mixing, arrange, load_sound, mix
-from aedtk.data.splits import Fold, Folds, part_shares, single_split
+from aedtk.data.splits import Folds, part_shares, single_split
 from aedtk.data.tables import to_cell
 from aedtk.errors import UserError, some
 from aedtk.storage.files import atomic, locked, write_text
@@ -68,11 +69,11 @@ def simulate(
 
     audio: dict[str, Path] = {}
     events: Events = {}
-    fold: Fold = {part: [f"{part}_{n:05d}" for n in range(size)] for part, size in sizes.items()}
+    members = {part: [f"{part}_{n:05d}" for n in range(size)] for part, size in sizes.items()}
     table = ["filename\tonset\tevent_label\tsnr\tsource\n"]
     with locked(data_dir / "sources.tsv"):
-        for side, (part, ids) in enumerate(fold.items()):
-            sources = _by_class(sounds, sides[part])
+        for side, (part, ids) in enumerate(members.items()):
+            sources = _by_class(sides[part])
             for number, id_ in enumerate(progress(ids, f"Mixing {part}")):
                 rng = np.random.default_rng([seed, side, number])
                 placed = arrange(sources, load, mixing, rng)
@@ -86,6 +87,7 @@ def simulate(
                     )
         durations = dict.fromkeys(audio, round(mixing.seconds * mixing.rate) / mixing.rate)
         data = DataDir(data_dir, audio, durations, sounds.classes, events).subset(audio, data_dir)
+        fold = {part: data.subset(ids, data_dir) for part, ids in members.items()}
         write_folds(data, {"eval": fold})
         write_text(data_dir / "sources.tsv", "".join(table))
         for path in set((data_dir / "audio").iterdir()).difference(audio.values()):
@@ -106,9 +108,9 @@ def _check(mixing: Mixing, classes: list[str]) -> None:
             raise UserError("--trigger overlaps two classes. Name two, with --polyphony 2 or more.")
 
 
-def _by_class(sounds: DataDir, ids: list[str]) -> dict[str, list[Path]]:
+def _by_class(sounds: DataDir) -> dict[str, list[Path]]:
     sources = defaultdict(list)
-    for id_ in ids:
+    for id_ in sounds.audio:
         for label in sounds.classes_in(id_):
             sources[label].append(sounds.audio[id_])
     return dict(sorted(sources.items()))
@@ -122,8 +124,8 @@ def _split_backgrounds(
     shares = part_shares(valid, test)
     if len(data.audio) >= len(shares):
         return {
-            part: [Stretch(data.audio[id_], 0, data.durations[id_]) for id_ in ids]
-            for part, ids in single_split(data, valid, test, seed)["eval"].items()
+            part: [Stretch(data.audio[id_], 0, data.durations[id_]) for id_ in side.audio]
+            for part, side in single_split(data, valid, test, seed)["eval"].items()
         }
     edges = np.cumsum([0, *shares.values()]).tolist()
     return {

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from aedtk.data.datadir import DataDir
 from aedtk.errors import UserError
 
-Fold = dict[str, list[str]]  # the ids of "train", "valid" and "test"
+PARTS = ("train", "valid", "test")
+
+Fold = dict[str, DataDir]  # by part
 Folds = dict[str, Fold]
 
 VALID_SHARE = 0.15
@@ -25,25 +27,40 @@ def part_shares(valid: float, test: float) -> dict[str, float]:
 def single_split(data: DataDir, valid: float, test: float, seed: int = 0) -> Folds:
     """The one fold `eval`. `valid` and `test` are shares of the audio."""
     shares = part_shares(valid, test)
-    parts = partition(data, data.audio, list(shares.values()), seed)
-    return {"eval": dict(zip(shares, parts, strict=True))}
+    return {"eval": dict(zip(shares, divide(data, list(shares.values()), seed), strict=True))}
 
 
 def k_folds(data: DataDir, k: int, valid: float = VALID_SHARE, seed: int = 0) -> Folds:
     """Folds 1 to k. Each recording is tested once; `valid` is a share of a fold's other audio."""
     folds = {}
-    for number, test in enumerate(partition(data, data.audio, [1 / k] * k, seed), 1):
-        rest = sorted(set(data.audio).difference(test))
-        folds[str(number)] = {**hold_out(data, rest, valid, seed), "test": test}
+    for number, test in enumerate(divide(data, [1 / k] * k, seed), 1):
+        rest = data.subset(set(data.audio).difference(test.audio), data.path)
+        folds[str(number)] = {**hold_out(rest, valid, 0, seed), "test": test}
     return folds
 
 
-def hold_out(data: DataDir, ids: Iterable[str], valid: float = VALID_SHARE, seed: int = 0) -> Fold:
-    """`train` and `valid` from the recordings that may be trained on."""
+def given_fold(
+    data: DataDir, sides: Mapping[str, str], valid: float, test: float = 0, seed: int = 0
+) -> Fold:
+    """Each recording in the part that `sides` names. A missing part is held out from `train`."""
+    members = {part: [id_ for id_, side in sides.items() if side == part] for part in PARTS}
+    fold = {part: data.subset(ids, data.path) for part, ids in members.items() if ids}
+    test = 0 if "test" in fold else test
+    if "valid" not in fold:
+        fold |= hold_out(fold["train"], valid, test, seed)
+    elif test:
+        fold |= single_split(fold["train"], 0, test, seed)["eval"]
+    return {part: fold[part] for part in PARTS if part in fold}
+
+
+def hold_out(data: DataDir, valid: float, test: float, seed: int) -> Fold:
     if not 0 < valid < 1:
         raise UserError(f"--valid is {valid:g}. Folds need a share above 0 and below 1.")
-    train, held_out = partition(data, ids, [1 - valid, valid], seed)
-    return {"train": train, "valid": held_out}
+    return single_split(data, valid, test, seed)["eval"]
+
+
+def divide(data: DataDir, shares: Sequence[float], seed: int) -> list[DataDir]:
+    return [data.subset(ids, data.path) for ids in partition(data, data.audio, shares, seed)]
 
 
 def partition(

@@ -28,6 +28,8 @@ def print_summary(data: DataDir, folds: Folds) -> None:
     unit = "tags" if data.events is None else "events"
     unlabelled = data.events is None and data.tags is None
     held = "unlabelled" if unlabelled else f"{counts.total()} {unit} of {len(data.classes)} classes"
+    if data.regions is not None:
+        held += f", labelled in {sum(map(data.labelled_seconds, data.audio)) / 3600:.3g} hours"
     stdout.print(
         f"{data.path}: {len(data.audio)} recordings, {hours:.3g} hours, {held}", soft_wrap=True
     )
@@ -83,11 +85,11 @@ def _class_table(data: DataDir, counts: Counter[str]) -> Table:
 def _fold_table(data: DataDir, folds: Folds) -> Table:
     table = _table(["fold", "part"], ["recordings", "hours"], "classes missing")
     for name, fold in folds.items():
-        for part, ids in fold.items():
-            present = set().union(*map(data.classes_in, ids))
+        for part, subset in fold.items():
+            present = set().union(*map(subset.classes_in, subset.audio))
             missing = [label for label in data.classes if label not in present]
-            hours = sum(data.durations[id_] for id_ in ids) / 3600
-            table.add_row(name, part, str(len(ids)), f"{hours:.3f}", some(missing, 4))
+            hours = sum(map(subset.labelled_seconds, subset.audio)) / 3600
+            table.add_row(name, part, str(len(subset.audio)), f"{hours:.3f}", some(missing, 4))
     return table
 
 

@@ -229,7 +229,8 @@ def test_other_containers_are_read_by_content(tmp_path, name, codec, format):
 def test_equally_long_flac_files_that_were_joined_are_not_cut_short(tmp_path):
     noise = np.random.default_rng(0).uniform(-0.5, 0.5, 80000)
     (path := tmp_path / "a.flac").write_bytes(encoded(noise, "FLAC") * 2)
-    assert len(read_audio(path, 16000)) == audio_info(path).samples == 160000
+    with pytest.raises(UserError, match="joined end to end"):
+        read_audio(path, 16000)
 
 
 def test_a_playlist_is_not_followed(tmp_path, monkeypatch):

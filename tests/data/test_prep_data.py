@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from aedtk.cli.main import app
 from aedtk.data.datadir import check_disjoint, read_datadir
-from aedtk.data.events import Event
+from aedtk.data.events import Event, Region
 from aedtk.data.summary import co_occurrence
 from aedtk.errors import UserError
 
@@ -71,7 +71,7 @@ def test_a_table_in_the_folder_is_found_and_two_files_with_one_stem_stay_apart()
 
 def test_folders_as_classes_and_an_unlabelled_set():
     make({"audio/train/dog/a.wav": 1, "audio/test/dog/b.wav": 1, "audio/train/cat/c.wav": 1})
-    prep("audio", "data")
+    prep("audio", "data", "--resplit")
     data = read_datadir(Path("data"))
     assert (data.classes, data.tags["test/dog/b"]) == (["cat", "dog"], ["dog"])
     prep("audio", "data", "--unlabelled")
@@ -219,3 +219,92 @@ def test_co_occurrence_counts_overlapping_events_of_a_class_once():
     alone, together = co_occurrence(read_datadir(Path("data")))
     assert alone == {"dog": 6, "cat": 3, "owl": 1}
     assert {pair: s for pair, s in together.items() if s} == {("dog", "cat"): 1, ("cat", "dog"): 1}
+
+
+def test_regions_beside_the_labels_say_what_was_checked():
+    make({f"audio/{name}.wav": 10 for name in ("a", "quiet", "no_region", "unchecked")})
+    make({"notes/labels.csv": "a.wav,1,2,dog\na.wav,8,9,Puppy\nno_region.wav,1,2,cat\n"})
+    make({"notes/regions.tsv": "a.wav\t0\t5\na.wav\t7\t-1\tcat\nquiet.wav\t2\t10.3\n"})
+    result = prep("audio", "data", "--labels", "notes/labels.csv")
+    data = read_datadir(Path("data"))
+    assert data.events == {"a": [Event(1, 2, "dog"), Event(8, 9, "Puppy")], "quiet": []}
+    assert data.regions == {"a": [Region(0, 5), Region(7, 10, "cat")], "quiet": [Region(2, 10)]}
+    assert "left out 2 of 4 recordings that have no labelled region" in result.stderr
+
+
+def test_a_merged_class_is_complete_where_all_its_parts_are():
+    make({"audio/a.wav": 10, "audio/a.txt": "1\t2\tpup\n3\t4\thound\n5\t6\twind\n"})
+    make({"regions/a.txt": Path("audio/a.txt").read_text()})
+    rows = "label,file,end,start\nPUP,a,6,0\nhound,a,9,2\nwind,a,10,0\n"
+    make({"regions/regions.tsv": rows})
+    renames = ["--rename", "pup=dog", "--rename", "hound=dog", "--drop", "wind"]
+    prep("audio", "data", "--labels", "regions/a.txt", *renames)
+    assert read_datadir(Path("data")).regions == {"a": [Region(2, 6, "dog")]}
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("a\t5\t1", "tsv:1: write"), ("b\t0\t1", "b fits no"), ("a\t0\t5000", "Write seconds")],
+)
+def test_a_wrong_region_is_named(row, message):
+    make({"a.wav": 9, "hand/wav.scp": "a a.wav", "hand/events.tsv": "a\t0\t1\tdog"})
+    make({"hand/regions.tsv": row})
+    with pytest.raises(UserError, match=message):
+        prep("hand")
+
+
+@pytest.mark.parametrize("events", ["a\t6\t7\tdog\n", "u1\nu2\t1\t2\tdog\n"])
+def test_kaldi_segments_are_regions_and_may_time_the_events(events):
+    make({"a.wav": 9, "b.wav": 9, "hand/wav.scp": "a a.wav\nb b.wav", "hand/events.tsv": events})
+    make({"hand/segments": "u1 a 1 3\nu2 a 5 -1\n"})
+    prep("hand", "data")
+    data = read_datadir(Path("data"))
+    assert data.regions == {"a": [Region(1, 3), Region(5, 9)]}
+    assert data.events == {"a": [Event(6, 7, "dog")]}
+
+
+@pytest.mark.parametrize("options", [[], ["--test", "0.15"]])
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ("train/audio", "valid/audio", "test/audio"),
+        ("audio/Training", "audio/DEV", "audio/evaluation"),
+        ("train_set", "eval", "test"),
+    ],
+)
+def test_a_corpus_keeps_its_own_split(folders, options):
+    for folder in folders:
+        make({f"corpus/{folder}/{n}.wav": 2 for n in range(2)})
+        make({f"corpus/{folder}/{n}.txt": "0\t1\tdog\n" for n in range(2)})
+    assert "Keeping the split" in prep("corpus", "data", *options).stderr
+    for part, folder in zip(("train", "valid", "test"), folders, strict=True):
+        assert list(read_datadir(Path("data/eval", part)).audio) == [f"{folder}/0", f"{folder}/1"]
+    assert "Keeping" not in prep("corpus", "data", "--resplit", "--test", "0.2").stderr
+    prep("corpus", "data", "--folds", "3")
+    assert not Path("data/eval").exists()
+
+
+@pytest.mark.parametrize("given", ["test", "valid"])
+def test_a_part_that_the_corpus_lacks_is_held_out_from_its_training_set(given):
+    names = [f"{given}/a", *(f"train/{n}" for n in range(6))]
+    make({f"corpus/{n}.wav": 2 for n in names} | {f"corpus/{n}.txt": "0\t1\tx" for n in names})
+    prep("corpus", "data", "--test", "0.15")
+    parts = {part: read_datadir(Path("data/eval", part)) for part in ("train", "valid", "test")}
+    assert list(parts[given].audio) == [f"{given}/a"]
+    assert sorted(id_ for part in parts.values() for id_ in part.audio) == sorted(names)
+
+
+def test_a_channel_is_stored_and_each_channel_stays_with_the_others():
+    labelled(4)
+    for name in "012":
+        soundfile.write(f"audio/{name}.wav", np.zeros((16000, 2)), 8000)
+    prep("audio", "data", "--channel", "mix")
+    assert read_datadir(Path("data")).channels == dict.fromkeys("0123", "mix")
+    with pytest.raises(UserError, match=r"1 recordings have no channel 2 \(3\)"):
+        prep("audio", "data", "--channel", "2")
+    prep("audio", "data", "--channel", "each", "--valid", "0.5")
+    data = read_datadir(Path("data/all"))
+    assert data.channels == {f"{n}-ch{c}": c for n in "012" for c in "12"}
+    assert data.events["0-ch2"] == data.events["3"] == [Event(0, 1, "dog")]
+    assert data.groups["0-ch1"] == data.groups["0-ch2"] != data.groups["1-ch1"]
+    check_disjoint(read_datadir(Path("data/eval/train")), read_datadir(Path("data/eval/valid")))

@@ -61,7 +61,7 @@ def test_snr(sounds, tmp_path):
 
 def test_a_source_stays_on_one_side(sounds, tmp_path):
     _, folds = simulate(sounds, tmp_path / "data", 60, MIXING)
-    assert [len(ids) for ids in folds["eval"].values()] == [42, 9, 9]
+    assert [len(part.audio) for part in folds["eval"].values()] == [42, 9, 9]
     sides = defaultdict(set)
     with (tmp_path / "data" / "sources.tsv").open() as file:
         for row in csv.DictReader(file, delimiter="\t"):

@@ -3,9 +3,21 @@ from pathlib import Path
 
 import pytest
 
+from aedtk.data import splits
 from aedtk.data.datadir import DataDir
-from aedtk.data.splits import k_folds, single_split
 from aedtk.errors import UserError
+
+
+def ids_of(folds):
+    return {name: {part: list(fold[part].audio) for part in fold} for name, fold in folds.items()}
+
+
+def single_split(*arguments):
+    return ids_of(splits.single_split(*arguments))
+
+
+def k_folds(*arguments):
+    return ids_of(splits.k_folds(*arguments))
 
 
 def tagged(tags, groups=None):

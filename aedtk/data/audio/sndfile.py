@@ -60,7 +60,7 @@ class SndfileSource(Source):
                 raise UntrustedLengthError
 
     def blocks(self, spans: Sequence[Span]) -> Iterator[np.ndarray]:
-        with self._open() as (_, sound):
+        with self._open() as (file, sound):
             dtype, position = INTEGER_TYPES.get(sound.subtype, "float32"), 0
             for first, last in spans:
                 if position < first and sound.can_seek():
@@ -77,6 +77,11 @@ class SndfileSource(Source):
                     if position >= first:
                         yield block
                     position += len(block)
+            if sound.format == "FLAC" and position == self.samples and file.read(1):
+                raise UserError(
+                    f"{self.path} holds several FLAC files joined end to end. "
+                    "Use the separate files, or export it again as one."
+                )
 
     def _extend_to_true_end(self, file: io.RawIOBase, sound: soundfile.SoundFile) -> None:
         """A recorder that lost power leaves a stale size, and one past 4 GiB wraps around."""
