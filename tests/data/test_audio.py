@@ -139,11 +139,12 @@ def sweep(seconds=3, channels=2):
 
 
 @pytest.mark.parametrize("claimed", [0, 5000, 96000, 16000 * 86400, 2**36 - 1])
-def test_a_flac_file_is_read_to_its_end_whatever_length_it_claims(tmp_path, claimed):
+def test_a_flac_file_is_read_to_its_end_whatever_length_it_claims(tmp_path, capsys, claimed):
     data = bytearray(encoded(sweep(), "FLAC"))
     data[21:26] = (int.from_bytes(data[21:26]) >> 36 << 36 | claimed).to_bytes(5)
     (path := tmp_path / "a.flac").write_bytes(data)
     assert_holds(path, sweep())
+    assert ("holds 3.0 s of the" in capsys.readouterr().err) == (claimed > 48000)
 
 
 @pytest.mark.parametrize("stated", [0, 0.5])

@@ -124,7 +124,7 @@ def test_broken_files_are_named_and_leave_no_events(detect, toy_detector, folder
     (folder / "empty.wav").touch()
     (folder / "text.mp3").write_text("not audio")
     cut = save(folder / "cut.flac", 300)
-    cut.write_bytes(cut.read_bytes()[:-100_000])
+    cut.write_bytes(cut.read_bytes()[:-400_000] + bytes(100_000) + cut.read_bytes()[-300_000:])
     samples, _ = soundfile.read(folder / "long.wav")
     soundfile.write(folder / "nan.wav", np.append(samples, np.nan), RATE, "FLOAT")
 

@@ -9,6 +9,7 @@ from typing import Any
 import av
 import numpy as np
 
+from aedtk.console import say
 from aedtk.data.audio.source import BLOCK_SAMPLES, Source, Span
 from aedtk.errors import UserError
 
@@ -17,6 +18,7 @@ CONTAINERS = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,matroska,mov,mp3,mpe
 CONTAINERS += ",ogg,w64,wav,wv"
 WARM_UP_PACKETS = 32  # a packet of lossy audio depends on those before it
 MOST_DAMAGE = 0.05  # of the audio. Less than this becomes silence, so that times stay right
+HARMLESS_SECONDS = 0.2  # such as a header between two MP3 files that were joined
 
 
 class FFmpegSource(Source):
@@ -27,7 +29,8 @@ class FFmpegSource(Source):
         self.options = {"ignore_length": "1"} if ignore_length else {}
         seconds, damaged = [], []
         self.rate = self.channels = 0
-        with self._packets() as packets:
+        with self._packets() as (stream, packets):
+            stated = _stated_seconds(stream)
             for packet in packets:
                 frames = _decode(packet)
                 damaged.append(frames is None)
@@ -42,13 +45,18 @@ class FFmpegSource(Source):
         if not len(sound):
             raise unreadable(path, "no sound was found in it")
         lengths[sound[-1] + 1 :] = 0  # a last packet that was cut off
-        if lengths[is_damaged].sum() > MOST_DAMAGE * lengths.sum() + 0.1:
+        damage = lengths[is_damaged].sum()
+        if damage > MOST_DAMAGE * lengths.sum() + HARMLESS_SECONDS:
             raise unreadable(path, "much of it is damaged")
         self.starts = np.rint(np.cumsum([0, *lengths]) * self.rate).astype(np.int64)
         self.samples = int(self.starts[-1])
+        if damage > HARMLESS_SECONDS:
+            say(f"{path}: {damage:.1f} s of it are damaged, and are read as silence.")
+        if stated > lengths.sum() + HARMLESS_SECONDS:
+            say(f"{path} holds {lengths.sum():.1f} s of the {stated:.1f} s that its header states.")
 
     def blocks(self, spans: Sequence[Span]) -> Iterator[np.ndarray]:
-        with self._packets() as packets:
+        with self._packets() as (_, packets):
             pieces = self._pieces(packets, spans)
             start, piece = 0, np.zeros((self.channels, 0), np.float32)
             for first, last in spans:
@@ -86,12 +94,13 @@ class FFmpegSource(Source):
         return av.AudioResampler("fltp", frame.layout if same else f"{self.channels}c", self.rate)
 
     @contextmanager
-    def _packets(self) -> Iterator[Iterator[Any]]:
+    def _packets(self) -> Iterator[tuple[Any, Iterator[Any]]]:
         try:
             with _open(self.path, self.options) as container:
                 if not container.streams.audio:
                     raise unreadable(self.path, "it has no sound track")
-                yield container.demux(container.streams.audio[0])
+                stream = container.streams.audio[0]
+                yield stream, container.demux(stream)
         except av.FFmpegError:
             raise unreadable(self.path, "its format is unknown, or it is damaged") from None
 
@@ -114,6 +123,13 @@ def unreadable(path: Path, cause: str) -> UserError:
 def _open(path: Path, options: dict[str, str]) -> Any:
     options = {"format_whitelist": CONTAINERS, **options}
     return av.open(f"file:{path}", container_options=options)  # a name may hold a colon
+
+
+def _stated_seconds(stream: Any) -> float:
+    """0 where FFmpeg may only have estimated the length."""
+    kind = stream.container.format.name
+    is_stated = kind == "flac" or (kind == "mp3" and stream.start_time)
+    return float(stream.duration * stream.time_base) if is_stated and stream.duration else 0
 
 
 def _decode(packet: Any) -> list[Any] | None:
