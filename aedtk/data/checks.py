@@ -14,15 +14,17 @@ OVERRUN_SECONDS = 1.0
 
 
 def attach_labels(
-    labels: Labels, audio: Mapping[str, Path], where: str, problems: Problems
+    labels: Labels, audio: Mapping[str, Path], where: str, problems: Problems, match: str = "path"
 ) -> Labels:
     """The labels by recording id. A name that fits no recording of `where` is a problem."""
     if labels.tag_scores is not None:
         raise UserError(
             f"{some({str(path) for path, _ in labels.origins.values()}, 1)} holds scores, not "
-            "labels. To read its rows as tags anyway, give prep-data --column confidence=."
+            "labels. Give prep-data --min-confidence 0.5 to take the likely rows as tags, or "
+            "--column confidence= to take all."
         )
-    ids = match_names(labels.origins, audio)
+    ids = match_names(labels.origins, audio, match)
+    remedy = _remedy_for_names(labels, ids, audio, where)
     attached = Labels(events=None if labels.events is None else {})
     attached.tags = None if labels.tags is None else {}
     for name in labels.origins:
@@ -31,9 +33,25 @@ def attach_labels(
         else:
             problems.add(
                 f"{labels.place(name)}: {name} fits no recording in {where}, or more than one. "
-                "Correct the name, with its folder and suffix, or give prep-data --skip-missing."
+                + remedy
             )
     return attached
+
+
+def _remedy_for_names(
+    labels: Labels, ids: Mapping[str, str], audio: Mapping[str, Path], where: str
+) -> str:
+    if where.endswith("wav.scp"):
+        return "Write the recording's id, or delete the row."
+    if ids:
+        return "Correct the name, with its folder and suffix, or give --skip-missing."
+    for way in "name", "number":
+        if match_names(labels.origins, audio, way):
+            return f"If labels and audio share only their {way}, give --match {way}."
+    return (
+        "Name each file after its recording, or give the column of recordings with "
+        "--column filename=NAME; if these are not labels, give --unlabelled or --folder-classes."
+    )
 
 
 def leave_out_unmentioned(
@@ -75,8 +93,12 @@ def check_event_times(
 
 
 def _likely_cause(ratio: float) -> str:
-    if ratio > 1100:
-        return "If times count samples, give prep-data --time-unit 1/RATE, as in 1/44100."
     if ratio > 5:
-        return "If times are milliseconds, give prep-data --time-unit 0.001."
-    return "Is the audio cut short, or are these another recording's labels? Correct one of them."
+        return (
+            "If times are milliseconds, give prep-data --time-unit 0.001, and if they count "
+            "samples, --time-unit 1/RATE, as in 1/44100."
+        )
+    return (
+        "If the audio is cut short, or these are another recording's labels, correct them or give "
+        "prep-data --skip-broken."
+    )

@@ -3,19 +3,24 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from aedtk.console import say
 from aedtk.data.checks import attach_labels, leave_out_unmentioned
-from aedtk.data.labels import LabelOptions, Labels, match_names
-from aedtk.data.labels.classes import clean_label, rename_as_asked, unify_classes
-from aedtk.data.labels.layout import NoLabelsError
-from aedtk.data.labels.read import label_files, read_file, read_files, recording_name
+from aedtk.data.labels import LabelOptions, Labels
+from aedtk.data.labels.classes import clean_label, settle_classes, unify_classes
+from aedtk.data.labels.files import (
+    NEVER_LABELS,
+    label_files,
+    recording_name,
+)
+from aedtk.data.labels.read import read_files
+from aedtk.data.labels.search import NO_LABEL_FILES, search_labels
+from aedtk.data.labels.source import NoLabelsError
 from aedtk.data.labels.types import UNNAMED
+from aedtk.data.labels.unchecked import find_unchecked
 from aedtk.data.outputs import FILE_NAMES
 from aedtk.data.problems import Problems
-from aedtk.data.tables import read_lines
 from aedtk.errors import UserError, some
 
 _NOT_A_CLASS = re.compile(
@@ -41,91 +46,18 @@ def find_labels(
         return Labels(), audio
     if data_dir:
         _refuse_to_overwrite(found, data_dir)
-    labels = attach_labels(rename_as_asked(found, options), audio, str(folder), missing)
+    labels = attach_labels(
+        settle_classes(found, options), audio, str(folder), missing, options.match
+    )
     _say_oddities(labels)
+    if skipped := _skip_unchecked(labels, options):
+        audio = {id_: path for id_, path in audio.items() if id_ not in skipped}
+        labels, unfiltered = Labels(), labels
+        for id_ in unfiltered.origins.keys() - skipped:
+            labels.add(unfiltered, id_, id_)
     if options.unmentioned_empty:
         return _with_empty_recordings(labels, audio), audio
     return labels, leave_out_unmentioned(audio, labels, folder, "Give --unmentioned empty")
-
-
-def _locate(folder: Path, audio: dict[str, Path], options: LabelOptions) -> Labels | None:
-    if bool(options.paths) + options.folders + options.unlabelled > 1:
-        raise UserError("Give only one of --labels, --folder-classes and --unlabelled.")
-    if options.unlabelled:
-        return None
-    if options.folders:
-        labels = folder_classes(folder, audio)
-        if labels is None:
-            raise UserError(f"{folder} needs two or more folders of recordings, one a class.")
-        return labels
-    if not options.paths:
-        return discover_labels(folder, audio, options.columns, options.time_unit)
-
-    files: dict[Path, str] = {}
-    for path in options.paths:
-        if not path.exists():
-            raise UserError(f"{path}: no such label file or folder. Check --labels.")
-        if path.is_dir():
-            files |= label_files(path)
-        else:  # a track with any name is about the only recording
-            only = len(audio) == len(options.paths) == 1
-            files[path] = next(iter(audio)) if only else recording_name(path.resolve())
-    return read_files(files, options.paths[0], options.columns, options.time_unit)
-
-
-def _refuse_to_overwrite(labels: Labels, data_dir: Path) -> None:
-    for path in {path for path, _ in labels.origins.values() if path.name in FILE_NAMES}:
-        if path.resolve().parent in (data_dir.resolve(), data_dir.resolve() / "all"):
-            raise UserError(
-                f"Writing {data_dir} would replace your label file {path}. "
-                "Choose another folder as DATA_DIR."
-            )
-
-
-def _with_empty_recordings(labels: Labels, audio: Mapping[str, Path]) -> Labels:
-    if labels.events is not None:
-        return replace(labels, events={id_: labels.events.get(id_, []) for id_ in audio})
-    return replace(labels, tags={id_: (labels.tags or {}).get(id_, []) for id_ in audio})
-
-
-def _say_oddities(labels: Labels) -> None:
-    events = [event for listed in (labels.events or {}).values() for event in listed]
-    if unnamed := sum(event.label == UNNAMED for event in events):
-        say(
-            f"{unnamed} events have no label and form the class {UNNAMED}. "
-            f"To change that, give --rename {UNNAMED}=NAME or --drop {UNNAMED}."
-        )
-    if points := sum(event.onset == event.offset for event in events):
-        say(f"{points} events are points with no length. They are kept as they are.")
-
-
-def discover_labels(
-    folder: Path, audio: Mapping[str, Path], columns: Mapping[str, str], time_unit: float
-) -> Labels | None:
-    """A label file a recording, or else tables that name recordings, or else a folder a class."""
-    files = label_files(folder)
-    own = match_names(files.values(), audio)
-    found = {path: name for path, name in files.items() if name in own}
-    if found:
-        say(f"Labels: {len(found)} files named after recordings, such as {next(iter(found))}.")
-        strays = [str(path) for path in files if path not in found]
-        if strays:
-            say(f"Not read, since they are named after no recording: {some(strays, 3)}.")
-        return read_files(found, folder, columns, time_unit)
-
-    tables = _tables(list(files), audio, columns, time_unit)
-    if tables:
-        say(f"Labels: {some(map(str, tables))}.")
-        return read_files({path: files[path] for path in tables}, folder, columns, time_unit)
-    if files:
-        say(f"Not read, since they label none of the recordings: {some(map(str, files), 3)}.")
-    labels = folder_classes(folder, audio)
-    say(
-        "Labels: each folder's name is the tag of the recordings in it."
-        if labels
-        else f"Found no labels in {folder}, so this set is unlabelled. --labels names them."
-    )
-    return labels
 
 
 def folder_classes(folder: Path, audio: Mapping[str, Path]) -> Labels | None:
@@ -147,39 +79,84 @@ def folder_classes(folder: Path, audio: Mapping[str, Path]) -> Labels | None:
     return unify_classes(Labels(tags=tags, origins={i: (audio[i], 1) for i in tags}), folder)
 
 
-def _tables(
-    paths: list[Path], audio: Mapping[str, Path], columns: Mapping[str, str], time_unit: float
-) -> list[Path]:
-    """The tables that label recordings. Two that label the same one need the user to choose."""
-    words = {path: _first_words(path) for path in paths}
-    known = match_names(
-        {word for listed in words.values() for word in listed}, {p.stem for p in audio.values()}
-    )
-    labelled_by: dict[str, Path] = {}
-    for path in paths:
-        if not any(word in known for word in words[path]):
-            continue
+def _locate(folder: Path, audio: dict[str, Path], options: LabelOptions) -> Labels | None:
+    if bool(options.paths) + options.folders + options.unlabelled > 1:
+        raise UserError("Give only one of --labels, --folder-classes and --unlabelled.")
+    if options.unlabelled:
+        return None
+    if options.paths:
+        return read_files(_given_files(audio, options), options.paths[0], options, audio)
+    if not options.folders and (files := search_labels(folder, audio, options)):
         try:
-            labels = read_file(path, columns, time_unit)
+            return read_files(files, folder, options, audio)
         except NoLabelsError as error:
-            say(f"Not read as labels: {error}")
-            continue
-        if any((labels.events or labels.tags or {}).values()):
-            for id_ in match_names(labels.origins, audio).values():
-                if labelled_by.setdefault(id_, path) != path:
-                    raise UserError(
-                        f"Both {labelled_by[id_]} and {path} label {id_}. "
-                        "Choose with --labels FILE."
-                    )
-    return list(dict.fromkeys(labelled_by.values()))
+            raise UserError(f"{error}\n{NO_LABEL_FILES}") from None
+
+    labels = folder_classes(folder, audio)
+    if labels:
+        say("Labels: each folder's name is the tag of the recordings in it.")
+    elif options.folders:
+        raise UserError(f"{folder} needs two or more folders of recordings, one a class.")
+    else:
+        say(f"Found no labels in {folder}, so this set is unlabelled. --labels names them.")
+    return labels
 
 
-def _first_words(path: Path) -> set[str]:
-    """What may be file names near the top of a file, so that other text is passed over."""
-    try:
-        top = "\n".join(islice(read_lines(path), 1000))
-    except UserError as error:
-        say(f"Not read as labels: {error}")
-        return set()
-    cells = re.split(r'[\n\t;,|"/\\]', top) + re.split(r'[\n\t"/\\]', top) + top.split()
-    return {cell.strip() for cell in cells if "/" not in cell}
+def _given_files(audio: Mapping[str, Path], options: LabelOptions) -> dict[Path, str]:
+    files: dict[Path, str] = {}
+    for path in options.paths:
+        if not path.exists():
+            raise UserError(f"{path}: no such label file or folder. Check --labels.")
+        if NEVER_LABELS.fullmatch(path.name) and not path.is_dir():
+            raise UserError(f"{path} has a name that is kept for other lists. Rename it.")
+        if path.is_dir():
+            files |= label_files(path)
+        else:  # a track with any name is about the only recording
+            only = len(audio) == len(options.paths) == 1
+            files[path] = next(iter(audio)) if only else recording_name(path.resolve())
+    return files
+
+
+def _refuse_to_overwrite(labels: Labels, data_dir: Path) -> None:
+    for path in {path for path, _ in labels.origins.values() if path.name in FILE_NAMES}:
+        if path.resolve().parent in (data_dir.resolve(), data_dir.resolve() / "all"):
+            raise UserError(
+                f"Writing {data_dir} would replace your label file {path}. "
+                "Choose another folder as DATA_DIR."
+            )
+
+
+def _skip_unchecked(labels: Labels, options: LabelOptions) -> set[str]:
+    """Say which recordings have only a program's labels, and return those to leave out."""
+    unchecked = find_unchecked(labels)
+    advice = (
+        "They are left out."
+        if options.skip_unchecked
+        else "A model trained on them learns the detector's mistakes, and scores against them say "
+        "little. Correct them first, or leave them out with --skip-unchecked."
+    )
+    for reason, ids in unchecked.items():
+        say(
+            f"The labels of {len(ids)} of {len(labels.origins)} recordings ({some(ids, 3)}) look "
+            f"like unchecked detections: {reason}. {advice}"
+        )
+    return {id_ for ids in unchecked.values() for id_ in ids} if options.skip_unchecked else set()
+
+
+def _with_empty_recordings(labels: Labels, audio: Mapping[str, Path]) -> Labels:
+    if labels.events is not None:
+        return replace(labels, events={id_: labels.events.get(id_, []) for id_ in audio})
+    return replace(labels, tags={id_: (labels.tags or {}).get(id_, []) for id_ in audio})
+
+
+def _say_oddities(labels: Labels) -> None:
+    events = [event for listed in (labels.events or {}).values() for event in listed]
+    if unnamed := sum(event.label == UNNAMED for event in events):
+        say(
+            f"{unnamed} events have no label and form the class {UNNAMED}. "
+            f"To change that, give --rename {UNNAMED}=NAME or --drop {UNNAMED}."
+        )
+    if unknown := sum(map(len, labels.unknown.values())):
+        say(f"{unknown} stretches are marked as unknown, and count as neither present nor absent.")
+    if points := sum(event.onset == event.offset for event in events):
+        say(f"{points} events are points with no length. They are kept as they are.")

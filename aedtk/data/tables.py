@@ -21,10 +21,19 @@ Row = tuple[int, list[str]]
 # A spreadsheet runs a cell that starts with = + - or @, and a leading # marks a comment.
 _NEEDS_APOSTROPHE = re.compile(r"'*[=+\-@#]")
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
+# Nearly any bytes are valid Windows-1252. Other code pages come out as rare signs, or as words
+# with no plain letter in them.
+_NOT_WESTERN = re.compile(
+    r"[^\0-~à-ïñ-öø-üßœ\xa0–—‘’“”„«»…€£°µ×]|[^\0-~]{4}|(?<![a-z])[^\0-~]{2,3}(?![a-z])|[”ìù][a-z]",
+    re.IGNORECASE,
+)
 
 
-def read_text(path: Path) -> str:
-    """The text of a UTF-8, UTF-16 or Windows-1252 file."""
+class EncodingError(UserError):
+    """A file's bytes may stand for other text than they seem to."""
+
+
+def read_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         blocks = iter(partial(file.read, 1 << 16), b"")  # a pipe has no size to ask for
         content = b"".join(islice(blocks, (MAX_BYTES >> 16) + 1))
@@ -33,24 +42,40 @@ def read_text(path: Path) -> str:
             f"{path} is past the limit of {MAX_BYTES >> 20} MB and {MAX_LINES:,} lines for a "
             "table. Check that it is the right file, or use a part of it."
         )
+    return content
+
+
+def decode(path: Path, content: bytes, encoding: str | None = None) -> tuple[str, bool]:
+    """Text in UTF-8, UTF-16 or else `encoding`, and whether Windows-1252 had to be assumed."""
     # With so short a sample, the first of these encodings that decodes the whole file wins.
     decoded = from_bytes(
         content,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        cp_isolation=["utf_8", "utf_16", encoding or "cp1252"],
         steps=1,
         chunk_size=4,
         threshold=100,
         preemptive_behaviour=False,
     ).best()
     text = str(decoded)
-    if decoded is None or "\0" in text:
+    if "\0" in text:
         raise UserError(f"{path} is not a text file. Save it as CSV or as text, in UTF-8.")
-    return text
+    assumed = decoded is not None and decoded.encoding == "cp1252" and not encoding
+    if decoded is None or (assumed and _NOT_WESTERN.search(text)):
+        raise EncodingError(f"{path} is not UTF-8, and its encoding is in doubt. Save it as UTF-8.")
+    return text, assumed
 
 
-def read_lines(path: Path) -> list[str]:
-    """A text file's lines, whichever system's line ends it has."""
-    lines = read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+def read_text(path: Path, encoding: str | None = None) -> str:
+    return decode(path, read_bytes(path), encoding)[0]
+
+
+def read_lines(path: Path, encoding: str | None = None) -> list[str]:
+    return split_lines(path, read_text(path, encoding))
+
+
+def split_lines(path: Path, text: str) -> list[str]:
+    """A text's lines, whichever system's line ends it has."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     longest = max(lines, key=len)
     if len(longest) > MAX_LINE_LENGTH:
         raise UserError(
@@ -85,9 +110,9 @@ def split_rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row
         ) from None
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path, encoding: str | None = None) -> list[Row]:
     """The rows of a plain table, split at tabs, semicolons, commas or else spaces."""
-    lines = read_lines(path)
+    lines = read_lines(path, encoding)
     separator = next((s for s in "\t;," if any(s in line for line in lines)), " ")
     rows = split_rows(path, lines, separator)
     return [(number, [from_cell(cell) for cell in cells]) for number, cells in rows]

@@ -1,128 +1,131 @@
 """Reading a label file, or a folder of them."""
 
-import json
-import os
-import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from aedtk.data.labels.classes import rename_as_asked, unify_classes
-from aedtk.data.labels.layout import ROLES, Layout
-from aedtk.data.labels.options import LabelOptions
-from aedtk.data.labels.rows import RowReader
-from aedtk.data.labels.score_table import is_large_score_table, read_score_table
-from aedtk.data.labels.table import read_table
+from aedtk.console import say
+from aedtk.data.labels import formats
+from aedtk.data.labels.classes import settle_classes, unify_classes
+from aedtk.data.labels.files import LABEL_SUFFIXES, is_json, label_files, recording_name
+from aedtk.data.labels.names import match_names
+from aedtk.data.labels.options import AS_WRITTEN, LabelOptions
+from aedtk.data.labels.source import NoLabelsError, Source, is_tier
 from aedtk.data.labels.types import Labels
 from aedtk.data.problems import Problems
-from aedtk.data.tables import as_text, read_text
-from aedtk.errors import UserError
+from aedtk.errors import UserError, some
 
-LABEL_SUFFIXES = (".ann", ".csv", ".lab", ".tsv", ".txt")
-MAX_JSON_BYTES = 32 << 20
+__all__ = ["label_files", "read_files", "read_labels", "recording_name"]
 
-_NOT_LABELS = re.compile(r"\..*|~\$.*|(readme|licen[cs]e|eula|classes|notes)(\..*)?", re.IGNORECASE)
-_RAVEN_ENDING = re.compile(r"(\.Table\.\d+)?\.selections$|(\.BirdNET)?\.selection\.table$")
+KINDS = ("events", "tags", "tag_scores")
 
 
 def read_labels(path: Path, options: LabelOptions | None = None) -> Labels:
-    """The labels in a file, a folder of files or a data directory."""
-    options = options or LabelOptions()
+    """The labels in a file, a folder of files or a data directory.
+
+    With `options` they are read as a person's, as prep-data reads them; without, as they stand.
+    """
     if not path.exists():
         raise UserError(f"{path}: no such label file or folder. Check the path.")
-    if path.is_dir():
-        labels = read_files(label_files(path), path, options.columns, options.time_unit)
-    else:
-        labels = unify_classes(read_file(path, options.columns, options.time_unit), path)
-    return rename_as_asked(labels, options)
+    files = label_files(path) if path.is_dir() else {path: ""}
+    labels = read_files(files, path, options or AS_WRITTEN)
+    return settle_classes(labels, options) if options else labels
 
 
 def read_files(
     files: Mapping[Path, str],
-    source: Path,
-    columns: Mapping[str, str] | None = None,
-    time_unit: float = 1,
+    where: Path,
+    options: LabelOptions,
+    audio: Mapping[str, Path] | None = None,
 ) -> Labels:
     """Several files as one. Each comes with the recording that it is about if it names none."""
     if not files:
         raise UserError(
-            f"{source} holds no label files ({', '.join(LABEL_SUFFIXES)}). Check the path."
+            f"{where} holds no label files ({', '.join(sorted(LABEL_SUFFIXES))}). Check the path."
         )
-    merged, problems = Labels(), Problems()
-    kinds: dict[str, Path] = {}
+    named = match_names(files.values(), audio, options.match) if audio else {*files.values()}
+    problems, unread, remarks = Problems(), Problems(), Problems()
+    read: dict[Path, Labels] = {}
+    tiers: set[str] = set()
     for path, own_name in files.items():
+        source = Source(path, options, audio or {}, own_name in named)
         with problems.collect():
-            labels = read_file(path, columns, time_unit)
-            kind = next(
-                k for k in ("events", "tags", "tag_scores") if getattr(labels, k) is not None
+            try:
+                read[path] = formats.read(source)
+            except NoLabelsError as error:  # a folder of labels may hold metadata too
+                (problems if source.is_named and not is_json(path) else unread).add(str(error))
+        tiers |= source.tiers
+        for remark in source.remarks:
+            remarks.add(remark)
+    problems.check()
+    if not read:
+        raise NoLabelsError(str(unread))
+    for wanted in options.tiers:
+        if not any(is_tier(name, wanted) for name in tiers) and wanted != "*":
+            raise UserError(
+                f"No tier or sheet called {wanted} has labels in {where}. "
+                + (f"Choose among: {some(sorted(tiers), 20)}." if tiers else "Leave out --tier.")
             )
+    if unread.count:
+        say(f"Not read as labels: {unread}")
+    if remarks.count:
+        say("\n".join(remarks.lines()))
+    return unify_classes(_merge(read, files, resolve_names(read, audio or {})), where)
+
+
+def resolve_names(
+    read: Mapping[Path, Labels], audio: Mapping[str, Path]
+) -> dict[Path, Mapping[str, str]]:
+    """For each table, the ids of the names that fit among the recordings nearest to it.
+
+    These are in a folder with the table's name, or else in or around its own. So train/ and test/
+    may each have their table and their `1.wav`.
+    """
+    tables = [path for path, labels in read.items() if any(labels.origins)]
+    ids_under: dict[Path, list[str]] = defaultdict(list)
+    for id_, file in audio.items() if tables else ():
+        for folder in file.absolute().parents:
+            ids_under[folder].append(id_)
+    parts = [folder for folder, ids in ids_under.items() if len(ids) < len(audio)]
+    namesakes = {folder.name: folder for folder in parts}
+    by_folder: dict[Path, list[Path]] = defaultdict(list)
+    for path in tables:
+        around = next((folder for folder in path.absolute().parents if folder in ids_under), None)
+        if around and len(ids_under[around]) == len(audio):
+            around = namesakes.get(path.stem) or namesakes.get(path.parent.name)
+        if around:
+            by_folder[around].append(path)
+
+    resolved: dict[Path, Mapping[str, str]] = {}
+    for folder, paths in by_folder.items():
+        names = [name for path in paths for name in read[path].origins if name]
+        ids = match_names(names, ids_under[folder])
+        if ids and len(by_folder) > 1:  # a missing recording is not another part's of that name
+            ids = {name: ids.get(name, f"{folder.name}/{name}") for name in names}
+        resolved |= dict.fromkeys(paths, ids)
+    return resolved
+
+
+def _merge(
+    read: Mapping[Path, Labels],
+    own_names: Mapping[Path, str],
+    ids: Mapping[Path, Mapping[str, str]],
+) -> Labels:
+    merged, kinds = Labels(), dict[str, Path]()
+    has_tags = any(labels.events is None and labels.origins for labels in read.values())
+    for path, labels in read.items():
+        if has_tags and labels.events is not None and not any(labels.events.values()):
+            labels.tags, labels.events = {name: [] for name in labels.events}, None
+        for kind in _kinds(labels):
             kinds.setdefault(kind, path)
             setattr(merged, kind, getattr(merged, kind) or {})
-            for name in labels.origins:
-                merged.add(labels, name, name or own_name)
+        for name in labels.origins:
+            merged.add(labels, name, ids.get(path, {}).get(name, name) or own_names[path])
     if len(kinds) > 1:
         held = " and ".join(f"{path} holds {k.replace('_', ' ')}" for k, path in kinds.items())
-        problems.add(f"{held}. Give one kind of labels at a time.")
-    problems.check()
-    return unify_classes(merged, source)
+        raise UserError(f"{held}. Give one kind of labels at a time.")
+    return merged
 
 
-def read_file(path: Path, columns: Mapping[str, str] | None = None, time_unit: float = 1) -> Labels:
-    """One file's labels, with their spelling as it is."""
-    for role, column in (columns or {}).items():
-        if role not in ROLES or column == "0":
-            raise UserError(
-                f"--column {role}={column}: write ROLE=NAME or ROLE=NUMBER, counting from 1. "
-                f"The roles are {', '.join(ROLES)}."
-            )
-    if path.suffix.lower() == ".json":
-        return _read_json(path)
-    if not columns and is_large_score_table(path):
-        return read_score_table(path)
-    return read_table(path, columns or {}, time_unit)
-
-
-def label_files(folder: Path) -> dict[Path, str]:
-    """The label files under a folder, each with the recording that its own name stands for."""
-    paths: Iterable[Path] = _walk(folder)
-    if (folder / "wav.scp").exists():
-        paths = filter(Path.exists, [folder / "events.tsv", folder / "tags.tsv"])
-    return {path: recording_name(path.relative_to(folder)) for path in sorted(paths)}
-
-
-def recording_name(label_file: Path) -> str:
-    """`a/b` for `a/b.txt` and for Raven's `a/b.Table.1.selections.txt`."""
-    return _RAVEN_ENDING.sub("", label_file.with_suffix("").as_posix())
-
-
-def _walk(folder: Path) -> Iterable[Path]:
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        here = Path(parent)
-        loops = here != folder and here.parent.resolve().is_relative_to(here.resolve())
-        if loops or "wav.scp" in names or "model.safetensors" in names:  # or is aedtk's output
-            folders.clear()
-            continue
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for name in names:
-            if name.lower().endswith(LABEL_SUFFIXES) and not _NOT_LABELS.fullmatch(name):
-                yield here / name
-
-
-def _read_json(path: Path) -> Labels:
-    """What `events_json` writes. A row's number stands in for its line in messages."""
-    rows = []
-    if path.stat().st_size > MAX_JSON_BYTES:
-        raise UserError(f"{path} is past the limit of {MAX_JSON_BYTES >> 20} MB for JSON. Use TSV.")
-    try:
-        for name, events in json.loads(read_text(path)).items():
-            rows.append([as_text(name)])
-            for event in events:
-                times = [str(event["onset"]), str(event["offset"])]
-                label, confidence = as_text(str(event["label"])), str(event.get("confidence", ""))
-                rows.append([as_text(name), *times, label, confidence])
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise UserError(
-            f'{path} is not JSON of the form {{"a.wav": [{{"onset": 0.5, "offset": 1.5, '
-            '"label": "dog"}]}. Correct it, or save the labels as a table.'
-        ) from None
-    layout = Layout(filename=0, onset=1, offset=2, label=3, confidence=4, width=5)
-    return RowReader(path, layout, "\t", 1).read(enumerate(rows, 1))
+def _kinds(labels: Labels) -> Collection[str]:
+    return [kind for kind in KINDS if getattr(labels, kind) is not None]

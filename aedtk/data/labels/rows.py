@@ -1,204 +1,224 @@
-"""The rows of a label table as events, tags or tag scores."""
+"""The rows of a table whose layout is known, as entries, tags or tag scores."""
 
 import re
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from aedtk.data.audio import MAX_SECONDS
-from aedtk.data.events import Event, Events
-from aedtk.data.labels.classes import clean_label, too_many_classes
-from aedtk.data.labels.header import NO, YES
-from aedtk.data.labels.layout import Layout
-from aedtk.data.labels.times import to_number, to_seconds
-from aedtk.data.labels.types import MAX_CLASSES, MAX_RECORDINGS, UNNAMED, Labels, TagScores
-from aedtk.data.problems import Problems
+from aedtk.data.events import Region
+from aedtk.data.labels.classes import ClassNames
+from aedtk.data.labels.entries import Entry, RowError, check_recording_count, collect, join_touching
+from aedtk.data.labels.layout import PRESENCE_ROLES, Layout, cell
+from aedtk.data.labels.presence import Presence, presence_of
+from aedtk.data.labels.table import Table
+from aedtk.data.labels.times import MISSING, to_number, to_seconds
+from aedtk.data.labels.types import Labels
 from aedtk.data.tables import Row, from_cell, is_comment
-from aedtk.errors import UserError
+
+_STARTS = {"start", "begin", "on", "onset"}
+_STOPS = {"stop", "end", "off", "offset"}
+EDGES = _STARTS | _STOPS | {"point"}
 
 _TAG = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?=[,;|]|$)|([^,;|]+)')
-_PYTHON_LIST = re.compile(r"\[('[^']*'(, ?'[^']*')*)?\]")
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
-_MISSING = {"", "na", "n/a", "nan", "null", "none", "-"}  # how tools write an empty time
+_LIST = re.compile(r"""\[(('[^']*'|"[^"]*")(, ?('[^']*'|"[^"]*"))*)?\]""")
 
 
-class RowError(ValueError):
-    """What is wrong with one row, and the remedy."""
+class Rows:
+    """Reads the rows of one table, and reports every bad one to its source."""
 
-
-class RowReader:
-    """Reads the rows of one file, and reports every bad one."""
-
-    def __init__(self, path: Path, layout: Layout, separator: str, time_unit: float) -> None:
-        self.path, self.layout, self.separator = path, layout, separator
-        self.onset_unit, self.end_unit = (u if u != 1 else time_unit for u in layout.units)
-        # Where spaces part the cells, a last column may hold a label of several words.
+    def __init__(self, table: Table, layout: Layout) -> None:
+        self.table, self.layout, self.source = table, layout, table.source
+        self.groups = [layout, *(replace(layout, **repeat) for repeat in layout.repeats)]  # type: ignore[arg-type]
+        self.verdicts = {
+            Presence(role): at
+            for role in PRESENCE_ROLES
+            if (at := getattr(layout, role)) is not None
+        }
+        # A last column may run on: tags as in `a.wav,dog,cat`, or a label's words between spaces.
         is_last = layout.label == layout.width - 1
-        self.label_runs_on = separator == " " and is_last
-        self.events: Events = {}
-        self.tags: dict[str, dict[str, None]] = {}  # as ordered sets
-        self.scores: TagScores = {}
-        self.lines: dict[str, int] = {}
-        self.ends: dict[str, float] = {}
-        self.selections: set[tuple[str, str, float]] = set()
-        self.classes: dict[str, str] = {}  # as written -> cleaned
-        self.has_decimal_points = False
-        self.maybe_thousands: tuple[int, str] | None = None
+        holds_tags = layout.onset is None and layout.confidence is None
+        self.runs_on = is_last and (holds_tags or table.separator == " ")
 
-    def read(self, rows: Iterable[Row]) -> Labels:
-        layout, problems = self.layout, Problems()
-        add = self._add_tags if layout.confidence is None else self._add_score
-        add = add if layout.onset is None else self._add_event
-        with problems.collect():
-            for line, cells in rows:
-                if cells == layout.header or is_comment(cells) or self._is_total(cells):
-                    continue
-                name = from_cell(_cell(cells, layout.filename))
-                try:
-                    if not name and layout.filename is not None:
-                        raise RowError("the file name is empty. Fill it in, or delete the row.")
-                    self.lines.setdefault(name, line)
-                    if len(self.lines) > MAX_RECORDINGS:
-                        raise UserError(
-                            f"{self.path} is past the limit of {MAX_RECORDINGS:,} recordings. "
-                            "Use a part of it."
-                        )
-                    add(name, cells, line)
-                except RowError as error:
-                    problems.add(f"{self.path}:{line}: {error}")
-        if layout.selection is not None and layout.file_offset is None and len(self.lines) > 1:
-            problems.add(
-                f"{self.path} spans several files, so its Begin Time is cumulative. "
-                "Add the measurement File Offset (s) in Raven and save the table again."
-            )
-        if self.maybe_thousands and self.has_decimal_points:
-            problems.add(
-                "{}:{}: is the comma in {} a decimal one? Other times have a decimal point. "
-                "Write all times one way.".format(self.path, *self.maybe_thousands)
-            )
-        problems.check()
-        return self._labels()
-
-    def _labels(self) -> Labels:
+    def __iter__(self) -> Iterator[Row]:
         layout = self.layout
-        if not self.lines and (layout.filename is None or layout.selection is not None):
-            self.events[""], self.lines[""] = [], 1
-        origins = {name: (self.path, line) for name, line in self.lines.items()}
-        if layout.onset is not None:
-            return Labels(events=self.events, origins=origins)
-        if layout.confidence is not None:
-            return Labels(tag_scores=self.scores, origins=origins)
-        return Labels(tags={name: list(tags) for name, tags in self.tags.items()}, origins=origins)
+        for line, cells in self.table.below(layout.first_line - 1):
+            if cells == layout.header or is_comment(cells) or self._is_total(cells):
+                continue
+            if layout.filename is not None and not cell(cells, layout.filename):
+                self.source.report(line, "the file name is empty. Fill it in, or delete the row.")
+            elif len(cells) > layout.width and not self.runs_on:
+                self.source.report(
+                    line,
+                    f"this row has {len(cells)} cells, not {layout.width}. Put quotes around a "
+                    f"label or number that holds a {self.table.separator!r}.",
+                )
+            else:
+                yield line, cells
+
+    def read(self) -> Labels:
+        layout = self.layout
+        if layout.onset is None:
+            return self._tags() if layout.confidence is None else self._scores()
+        labels = collect(self.source, self.entries(self))
+        events = labels.events or {}
+        if not events and layout.filename is None:
+            return collect(self.source, [Entry(1)])
+        if (layout.classes or self.verdicts) and self._are_windows():
+            labels.events = {name: join_touching(listed) for name, listed in events.items()}
+        return labels
+
+    def entries(self, rows: Iterable[Row]) -> Iterator[Entry]:
+        if self.layout.edge is not None:
+            return self._paired(rows)
+        return (entry for row in rows for entry in self.entries_in(*row))
+
+    def entries_in(self, line: int, cells: list[str]) -> list[Entry]:
+        """What one row says: of one event, of several, or of each class."""
+        try:
+            entries = [self._entry(group, line, cells) for group in self.groups]
+            entries[1:] = [entry for entry in entries[1:] if entry.onset or entry.offset]
+            if self.layout.classes:
+                return list(self._by_class(entries[0], cells))
+        except RowError as error:
+            self.source.report(line, str(error))
+            return []
+        return entries
+
+    def _entry(self, group: Layout, line: int, cells: list[str]) -> Entry:
+        label, onset = cell(cells, group.label), cell(cells, group.onset)
+        if self.runs_on and group.onset is not None:
+            label = " ".join(cells[group.label :])
+        end = group.duration if group.offset is None else group.offset
+        return Entry(
+            line,
+            from_cell(cell(cells, group.filename)),
+            onset,
+            onset if end is None else cell(cells, end),
+            from_cell(label),
+            cell(cells, group.confidence),
+            self._presence(cells) if self.verdicts else Presence.PRESENT,
+            group.offset is None and end is not None,
+            group.units,
+        )
+
+    def _presence(self, cells: list[str]) -> Presence:
+        for meaning, at in self.verdicts.items():
+            blank = Presence.UNKNOWN if meaning is Presence.PRESENT else Presence.ABSENT
+            answer = _answer(cell(cells, at), blank)
+            if answer is Presence.UNKNOWN:
+                return answer
+            if meaning is Presence.PRESENT and answer is Presence.ABSENT:
+                return answer
+            if meaning is not Presence.PRESENT and answer is Presence.PRESENT:
+                return meaning
+        return Presence.PRESENT
+
+    def _by_class(self, entry: Entry, cells: list[str]) -> Iterator[Entry]:
+        yield entry._replace(label="", presence=Presence.ABSENT)  # the recording was checked
+        for at, label in self.layout.classes.items():
+            text = cell(cells, at)
+            if entry.onset and not presence_of(text) and to_number(text) is not None:
+                yield entry._replace(label=label, confidence=text)
+            elif (answer := _answer(text, Presence.ABSENT)) is not Presence.ABSENT:
+                presence = answer if entry.presence is Presence.PRESENT else entry.presence
+                yield entry._replace(label=label, presence=presence)
+
+    def _paired(self, rows: Iterable[Row]) -> Iterator[Entry]:
+        """Events from a row for each start and a row for each stop."""
+        started: dict[tuple[str, str], list[Entry]] = {}
+        for line, cells in rows:
+            edge = cell(cells, self.layout.edge).lower()
+            for entry in self.entries_in(line, cells):
+                waiting = started.setdefault((entry.name, entry.label.casefold()), [])
+                if edge in _STARTS:
+                    waiting.append(entry)
+                elif edge not in _STOPS:
+                    yield entry
+                elif waiting:
+                    yield waiting.pop(0)._replace(offset=entry.onset)
+                else:
+                    self.source.report(line, f"{entry.label} stops, but never starts. Add a row.")
+        for entry in (entry for waiting in started.values() for entry in waiting):
+            self.source.report(entry.line, f"{entry.label} starts, but never stops. Add a row.")
+
+    def _are_windows(self) -> bool:
+        """Whether rows are steps of one length, and not events."""
+        layout, lengths = self.layout, []
+        for _, cells in self.table.sample:
+            onset, offset = (to_seconds(cell(cells, at)) for at in (layout.onset, layout.offset))
+            if onset is not None and offset is not None:
+                lengths.append(round(offset - onset, 3))
+            elif duration := to_seconds(cell(cells, layout.duration)):
+                lengths.append(duration)
+        return 2 * lengths.count(max(lengths, default=0)) > len(lengths)
+
+    def _tags(self) -> Labels:
+        layout, classes = self.layout, ClassNames(self.source.path)
+        found, tags = Labels(), dict[str, dict[str, None]]()  # as ordered sets
+        for line, cells in self:
+            name = self._mention(found, line, cells)
+            listed = tags.setdefault(name, {})
+            if layout.classes:
+                marked = [(entry.label, entry.presence) for entry in self.entries_in(line, cells)]
+            else:
+                texts = [cell(cells, group.label) for group in self.groups]
+                texts += cells[layout.width :]
+                marked = [
+                    (tag, entry.presence)
+                    for entry in self.entries_in(line, cells)
+                    for text in texts
+                    for tag in _split_tags(text)
+                ]
+            for tag, presence in marked:
+                if classes[tag] and presence is Presence.PRESENT:
+                    listed[classes[tag]] = None
+                elif classes[tag] and presence is Presence.UNKNOWN:
+                    found.unknown.setdefault(name, []).append(Region(0, MAX_SECONDS, classes[tag]))
+        return replace(found, tags={name: list(listed) for name, listed in tags.items()})
+
+    def _scores(self) -> Labels:
+        layout, classes, found = self.layout, ClassNames(self.source.path), Labels()
+        found.tag_scores = {}
+        for line, cells in self:
+            name = self._mention(found, line, cells)
+            scores = found.tag_scores.setdefault(name, {})
+            label, text = (
+                classes[from_cell(cell(cells, layout.label))],
+                cell(cells, layout.confidence),
+            )
+            score = to_number(text)
+            if not label and text.lower() in MISSING:
+                continue
+            if score is None or not label:
+                self.source.report(
+                    line, f"{label!r}, {text!r} is not a tag with a finite score. Correct it."
+                )
+            elif scores.setdefault(label, score) != score:
+                self.source.report(
+                    line, f"{name} already has another score for {label}. Keep one of them."
+                )
+        return found
+
+    def _mention(self, found: Labels, line: int, cells: list[str]) -> str:
+        name = from_cell(cell(cells, self.layout.filename))
+        if name not in found.origins:
+            found.origins[name] = self.source.path, line
+            check_recording_count(self.source, len(found.origins))
+        return name
 
     def _is_total(self, cells: list[str]) -> bool:
         """A spreadsheet's sum under the columns."""
         is_sum = cells[0] in ("Total", "TOTAL", "Sum") and len(cells) > 1
-        return is_sum and not _cell(cells, self.layout.label or len(cells))
-
-    def _add_event(self, name: str, cells: list[str], line: int) -> None:
-        layout = self.layout
-        events = self.events.setdefault(name, [])
-        start = _cell(cells, layout.onset)
-        end = _cell(cells, layout.duration if layout.offset is None else layout.offset)
-        label = _cell(cells, layout.label)
-        if name and start.lower() in _MISSING and end.lower() in _MISSING:
-            if label.lower() not in _MISSING:
-                raise RowError(f"{label!r} has no times. Add them, or leave only the file name.")
-            return
-        if self.label_runs_on:
-            label = " ".join(cells[layout.label :])
-        else:
-            self._check_width(cells)
-        onset, offset = (
-            self._time(start, self.onset_unit, line),
-            self._time(end, self.end_unit, line),
-        )
-        if layout.offset is None:
-            offset = round(onset + offset, 9)
-        if offset < onset:
-            raise RowError(
-                f"the event ends ({end}) before it starts ({start}). Correct the times, or if "
-                "the second is a length, name its column with --column duration=NAME_OR_NUMBER."
-            )
-        if layout.selection is not None:
-            selection = (name, _cell(cells, layout.selection), onset)
-            if selection in self.selections:
-                return
-            self.selections.add(selection)
-            if layout.file_offset is not None and name:
-                within = self._time(_cell(cells, layout.file_offset), 1, line)
-                onset, offset = within, round(within + offset - onset, 9)
-        score = _cell(cells, layout.confidence)
-        confidence = to_number(score) if score else None
-        events.append(Event(onset, offset, self._class(from_cell(label)) or UNNAMED, confidence))
-        if offset > self.ends.get(name, 0):
-            self.ends[name], self.lines[name] = offset, line
-
-    def _add_tags(self, name: str, cells: list[str], line: int) -> None:
-        layout, tags = self.layout, []
-        if layout.class_columns:
-            self._check_width(cells)
-            for at, label in layout.class_columns.items():
-                if _cell(cells, at).lower() in YES:
-                    tags.append(label)
-                elif _cell(cells, at).lower() not in NO:
-                    raise RowError(f"{label} is {cells[at]!r}. Write 1 or 0.")
-        elif layout.label == layout.width - 1:  # a last column may run on: `a.wav,dog,cat`
-            tags = [tag for cell in cells[layout.label :] for tag in _split_tags(cell)]
-        else:
-            self._check_width(cells)
-            tags = _split_tags(_cell(cells, layout.label))
-        self.tags.setdefault(name, {}).update(dict.fromkeys(filter(None, map(self._class, tags))))
-
-    def _add_score(self, name: str, cells: list[str], line: int) -> None:
-        self._check_width(cells)
-        scores = self.scores.setdefault(name, {})
-        label = self._class(from_cell(_cell(cells, self.layout.label)))
-        text = _cell(cells, self.layout.confidence)
-        score = to_number(text)
-        if not label and not text:
-            return
-        if score is None or not label:
-            raise RowError(f"{label!r}, {text!r} is not a tag with a finite score. Correct it.")
-        if scores.setdefault(label, score) != score:
-            raise RowError(f"{name} already has another score for {label}. Keep one of them.")
-
-    def _check_width(self, cells: list[str]) -> None:
-        if len(cells) > self.layout.width:
-            raise RowError(
-                f"this row has {len(cells)} cells, not {self.layout.width}. "
-                f"Put quotes around a label or number that holds a {self.separator!r}."
-            )
-
-    def _class(self, text: str) -> str:
-        if text not in self.classes:
-            if len(self.classes) >= MAX_CLASSES:
-                raise too_many_classes(self.path, self.classes)
-            self.classes[text] = clean_label(text)
-        return self.classes[text]
-
-    def _time(self, text: str, unit: float, line: int) -> float:
-        seconds = to_seconds(text)
-        if seconds is None:
-            raise RowError(f"{text[:40]!r} is not a time. Write seconds, as in 83.5, or 1:23.5.")
-        if "." in text:
-            self.has_decimal_points = True
-        elif _MAYBE_THOUSANDS.fullmatch(text):
-            self.maybe_thousands = line, text
-        if unit != 1 and ":" not in text:
-            seconds = round(seconds * unit, 9)
-        if not 0 <= seconds <= MAX_SECONDS:
-            raise RowError(
-                f"the time {text[:40]} is not between 0 and the limit of {MAX_SECONDS // 86400} "
-                "days. Correct it, or if times are milliseconds, give prep-data --time-unit 0.001."
-            )
-        return seconds
+        return is_sum and not cell(cells, self.layout.label or len(cells))
 
 
-def _cell(cells: list[str], at: int | None) -> str:
-    return cells[at] if at is not None and at < len(cells) else ""
+def _answer(text: str, blank: Presence) -> Presence:
+    if answer := presence_of(text) if text else blank:
+        return answer
+    raise RowError(f"{text[:40]!r} doesn't say whether the sound is there. Write yes, no or ?.")
 
 
-def _split_tags(cell: str) -> list[str]:
-    if _PYTHON_LIST.fullmatch(cell):
-        return re.findall(r"'([^']*)'", cell)
-    return [bare or inner.replace('""', '"') for inner, bare in _TAG.findall(from_cell(cell))]
+def _split_tags(text: str) -> list[str]:
+    if _LIST.fullmatch(text):
+        return [one or other for one, other in re.findall(r"""'([^']*)'|"([^"]*)\"""", text)]
+    return [bare or inner.replace('""', '"') for inner, bare in _TAG.findall(from_cell(text))]

@@ -4,7 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from aedtk.data.labels.layout import Layout
-from aedtk.data.labels.rows import RowReader
+from aedtk.data.labels.rows import Rows
+from aedtk.data.labels.source import Source
+from aedtk.data.labels.table import Table
 from aedtk.data.labels.types import Labels
 from aedtk.data.labels.write import TAG_SCORES_HEADER
 from aedtk.data.tables import MAX_LINE_LENGTH, split_rows
@@ -22,8 +24,9 @@ def is_large_score_table(path: Path) -> bool:
         return file.readline(MAX_LINE_LENGTH).rstrip() == "\t".join(TAG_SCORES_HEADER).encode()
 
 
-def read_score_table(path: Path) -> Labels:
+def read_score_table(source: Source) -> Labels:
     """Line by line, so that only the scores are in memory."""
+    path = source.path
     if path.stat().st_size > MAX_SCORE_BYTES or _count_lines(path) > 1 + MAX_SCORES:
         raise UserError(
             f"{path} is past the limit of {MAX_SCORE_BYTES >> 30} GB and {MAX_SCORES:,} tag "
@@ -32,7 +35,7 @@ def read_score_table(path: Path) -> Labels:
     layout = Layout(filename=0, label=1, confidence=2, width=3, header=TAG_SCORES_HEADER)
     with path.open(encoding="utf-8", errors="replace") as file:
         lines = (line.rstrip("\n") for line in iter(partial(file.readline, MAX_LINE_LENGTH), ""))
-        return RowReader(path, layout, "\t", 1).read(split_rows(path, lines, "\t"))
+        return Rows(Table(source, lambda: split_rows(path, lines, "\t")), layout).read()
 
 
 def _count_lines(path: Path) -> int:

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+MISSING = {"", "na", "<na>", "n/a", "nan", "null", "none", "-"}  # how tools write an empty cell
+
 _GROUPED = re.compile(r"-?\d{1,3}([,. '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,6}):([0-5]?\d(?:[.,]\d+)?)")
 _UNIT = re.compile(r"(?<=\d) ?(s|sec|secs|seconds)$", re.IGNORECASE)
@@ -39,3 +41,8 @@ def time_pairs(cells: list[str]) -> list[int]:
     """The places, among a row's first cells, at which a time is followed by another."""
     is_time = [to_seconds(cell) is not None for cell in cells[:8]]
     return [at for at in range(len(is_time) - 1) if is_time[at] and is_time[at + 1]]
+
+
+def is_fraction(text: str) -> bool:
+    """Whether a cell is written as a time or measure would be, and a class or count would not."""
+    return to_seconds(text) is not None and not text.lstrip("-").isdecimal()

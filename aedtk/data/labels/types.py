@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aedtk.data.events import Events, Regions, Tags
+from aedtk.data.events import Event, Events, Regions, Tags
 
 TagScores = dict[str, dict[str, float]]
 
@@ -23,6 +23,8 @@ class Labels:
     unknown: Regions = field(default_factory=dict)
     # For messages: the file and line of each name's last event, or else of its first row.
     origins: dict[str, tuple[Path, int]] = field(default_factory=dict, compare=False, repr=False)
+    # The names with a label that the file itself ascribes to a program.
+    automatic: set[str] = field(default_factory=set, compare=False, repr=False)
 
     def place(self, name: str) -> str:
         path, line = self.origins[name]
@@ -31,12 +33,16 @@ class Labels:
     def add(self, other: "Labels", name: str, new_name: str) -> None:
         """Take over one recording's labels. An event that both already hold counts once."""
         origin = self.origins.setdefault(new_name, other.origins[name])
+        if name in other.unknown:
+            self.unknown[new_name] = self.unknown.get(new_name, []) + other.unknown[name]
+        if name in other.automatic:
+            self.automatic.add(new_name)
         if other.events is not None:
             self.events = self.events or {}
             old, new = self.events.get(new_name, []), other.events[name]
             if old:
-                known, end = set(old), max(event.offset for event in old)
-                new = [event for event in new if event not in known]
+                known, end = set(map(_to_the_millisecond, old)), max(event.offset for event in old)
+                new = [event for event in new if _to_the_millisecond(event) not in known]
                 origin = other.origins[name] if any(e.offset > end for e in new) else origin
             self.events[new_name] = old + new
             self.origins[new_name] = origin if old else other.origins[name]
@@ -48,3 +54,7 @@ class Labels:
         if other.tag_scores is not None:
             self.tag_scores = self.tag_scores or {}
             self.tag_scores.setdefault(new_name, {}).update(other.tag_scores[name])
+
+
+def _to_the_millisecond(event: Event) -> Event:
+    return Event(round(event.onset, 3), round(event.offset, 3), event.label)

@@ -10,14 +10,14 @@ from collections.abc import Iterable, Mapping
 from aedtk.data.events import Event, Events, Tags
 from aedtk.data.tables import quoted, to_cell
 
+EVENTS_HEADER = ["filename", "onset", "offset", "event_label"]
 TAG_SCORES_HEADER = ["filename", "event_label", "score"]
 _TAG_NEEDS_QUOTES = re.compile(r'[,;|"]|^\[')
 
 
 def events_tsv(events: Events) -> str:
     """DCASE's table. A recording with no events gets a row with its name alone."""
-    header = ["filename", "onset", "offset", "event_label", *_confidence_header(events.values())]
-    rows = [header]
+    rows = [[*EVENTS_HEADER, *_confidence_header(events.values())]]
     for name, of_recording in events.items():
         cell = to_cell(name)
         rows += [[cell, *_times(e), to_cell(e.label), *_confidence(e)] for e in of_recording]
