@@ -60,9 +60,9 @@ def settle_classes(labels: Labels, options: LabelOptions) -> Labels:
         least, scores = options.min_confidence, labels.tag_scores
         tags = {name: [tag for tag in of if of[tag] >= least] for name, of in scores.items()}
         labels = replace(labels, tags=tags, tag_scores=None)
-    labels = rename_as_asked(labels, options)
-    meant = {clean_label(new) for new in {**options.label_map, **options.renames}.values()}
-    labels = _without_non_classes(labels, meant)
+    asked = {**options.label_map, **options.renames}
+    labels = rename_as_asked(_without_non_classes(labels, set(map(_loosely, asked))), options)
+    meant = set(map(clean_label, asked.values()))
     labels = _unify(
         labels, None, lambda x: x if x in meant else _loosely(x), "punctuation or width"
     )
@@ -171,9 +171,9 @@ def _loosely(label: str) -> str:
     return re.sub(r"(?<=[^\W_])[ _-]+(?=[^\W_])|(?<=[^\W_])[.,;。]+$", " ", plain).strip()
 
 
-def _without_non_classes(labels: Labels, meant: Collection[str]) -> Labels:
+def _without_non_classes(labels: Labels, renamed: Collection[str]) -> Labels:
     """Events such as `dog?` and `unknown` become unknown stretches, and `no call` nothing."""
-    classes = count_labels(labels).keys() - meant if labels.events else set()
+    classes = {x for x in count_labels(labels) if labels.events and _loosely(x) not in renamed}
     absent = {label for label in classes if _NO_SOUND.fullmatch(label)}
     unknown = {label: "" for label in classes if _NO_CLASS.fullmatch(label)}
     unknown |= {x: x.rstrip("? ") for x in classes - unknown.keys() if x.endswith("?")}

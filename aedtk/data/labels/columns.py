@@ -30,6 +30,7 @@ _VERDICT_KEY = re.compile(
 )
 _SOFT_KEY = re.compile(r"conf|prob|score|soft|likel|certain|agree|weight|activ|presen|^(p|value)$")
 _ONSET_KEY = re.compile(r"(?!.*(freq|hz|date|clock|utc)).*(start|begin|onset)")
+_ANY_TIME = ("time", "timestamp")  # within a recording, or of the day
 _TIME_KEY = re.compile(r"time|^(t|s|ms|secs?|seconds|pos|position|frame|sample)$")
 _REMARK_KEY = re.compile(r"(note|comment|remark)s?|annotator|channel|id|index|unnamed0|fold|split|")
 
@@ -96,7 +97,7 @@ class Columns:
         """`Start, End, Start.1, End.1` is two events a row, and `label1, label2` two tags."""
         header, alike = self.header, {}
         for role in ROLES[1:]:
-            named = sorted(header.named(role))
+            named = sorted(self._named(role))
             first = self.given.get(role, named[0] if named else None)
             alike[role] = [first] if first in named else []
             alike[role] += [
@@ -118,7 +119,7 @@ class Columns:
     def _take_usual_names(self) -> None:
         found, header = self.found, self.header
         for role in ROLES:
-            named = [at for at in header.named(role) if at not in found.used()]
+            named = [at for at in self._named(role) if at not in found.used()]
             if role in self.given or not named:
                 continue
             if role == "label" and named[1:]:
@@ -132,19 +133,15 @@ class Columns:
                     f"Choose one by its number, as in --column {role}={named[0] + 1}."
                 )
             setattr(found, role, named[0])
-        is_clock = found.onset is not None and header.keys[found.onset] in ("time", "timestamp")
+        is_vague = found.onset is None or cell(header.keys, found.onset) in _ANY_TIME
         is_nemo = {"offset", "duration"} <= set(header.keys)  # its offset is where a sound starts
-        if "onset" not in self.given and is_nemo and (found.onset is None or is_clock):
+        if "onset" not in self.given and is_nemo and is_vague:
             found.onset, found.offset = header.find("offset"), None
-        elif "onset" not in self.given and is_clock and self._is_time_of_day():
-            found.onset = None
         if found.filename is None and "filename" not in self.given:
             found.filename = next(filter(self._holds_audio_names, self.spare()), None)
 
-    def _is_time_of_day(self) -> bool:
-        times = self.values(self.found.onset or 0)
-        is_dated = "date" in self.header.keys and all(":" in text for text in times)
-        return bool(times) and (is_dated or all(to_seconds(text) is None for text in times))
+    def _named(self, role: str) -> list[int]:
+        return [at for at in self.header.named(role) if not self._holds_time_of_day(at)]
 
     def _take_presence(self) -> None:
         """Columns that say whether a row's sound is there at all."""
@@ -237,8 +234,12 @@ class Columns:
             pairs = [(to_seconds(cell(r, onset)), to_seconds(cell(r, at))) for r in self.body]
             times = [(one, other) for one, other in pairs if one is not None and other is not None]
             last, other_last = max(times, default=(0, 0))
-            scale = last / other_last if other_last else 1
-            if any(abs(one - other * scale) > 0.01 * max(1, scale) for one, other in times):
+            scale = last / other_last if last and other_last else 1
+            scale = 1 if 0.1 < scale < 10 else scale  # no two units are so alike
+            if any(
+                abs(one - other * scale) > 0.01 + (scale if scale != 1 else 0)
+                for one, other in times
+            ):
                 names = self.header.cells
                 raise UserError(
                     f"{self.place}: both {names[onset]} and {names[at]} may hold the onsets. "
@@ -272,6 +273,12 @@ class Columns:
     def _holds_times(self, at: int) -> bool:
         texts = [text for text in self.values(at) if text.lower() not in MISSING]
         return bool(texts) and all(to_seconds(text) is not None for text in texts)
+
+    def _holds_time_of_day(self, at: int) -> bool:
+        if self.header.keys[at] not in _ANY_TIME or not (times := self.values(at)):
+            return False
+        is_dated = "date" in self.header.keys and all(":" in text for text in times)
+        return is_dated or all(to_seconds(text) is None for text in times)
 
     def _holds_shares(self, at: int) -> bool:
         numbers = map(to_number, set(self.values(at)))
