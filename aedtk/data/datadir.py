@@ -1,7 +1,7 @@
 """The data directory: recordings with their lengths, classes and labels, in plain text."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -14,7 +14,7 @@ from aedtk.data.checks import (
     leave_out_unmentioned,
     read_durations,
 )
-from aedtk.data.events import Events, Regions, Tags
+from aedtk.data.events import Event, Events, Regions, Tags
 from aedtk.data.labels import Labels, read_labels
 from aedtk.data.labels.times import to_number
 from aedtk.data.labels.write import events_tsv, tags_tsv
@@ -38,7 +38,7 @@ from aedtk.data.region_files import (
     with_class_names,
     within_segments,
 )
-from aedtk.data.regions import Stretches, covered
+from aedtk.data.regions import Stretches, covered, intersection, overlaps, union
 from aedtk.errors import UserError, some
 
 
@@ -78,10 +78,18 @@ class DataDir:
     def labelled_seconds(self, id_: str) -> float:
         return sum(offset - onset for onset, offset in self.labelled(id_))
 
+    def labelled_events(self, id_: str) -> list[Event]:
+        """The events that reach into a region of their class."""
+        events = self.events[id_] if self.events else []
+        if self.regions is None:
+            return events
+        stretches = {c: covered(self.regions[id_], c) for c in {event.label for event in events}}
+        return [e for e in events if overlaps(stretches[e.label], e.onset, e.offset)]
+
     def classes_in(self, id_: str) -> set[str]:
-        """The classes that a recording is labelled with."""
+        """The classes that a recording is labelled with, inside its regions."""
         if self.events is not None:
-            return {event.label for event in self.events[id_]}
+            return {event.label for event in self.labelled_events(id_)}
         return set(self.tags[id_]) if self.tags else set()
 
 
@@ -199,11 +207,21 @@ def write_datadir(data: DataDir, root: Path | None = None) -> None:
 
 
 def check_disjoint(train: DataDir, valid: DataDir) -> None:
-    """Refuse a validation set that shares a recording or a group with the training set."""
-    files, groups = {path.resolve() for path in train.audio.values()}, set(train.groups.values())
+    """Refuse a validation set that shares audio or a group with the training set.
+
+    A recording may be in both if it is split in time: no stretch of it is labelled in both.
+    """
+    trained: dict[Path, Stretches] = defaultdict(list)
+    for id_, path in train.audio.items():
+        trained[path.resolve()] += train.labelled(id_)
+    files = {id_: path.resolve() for id_, path in valid.audio.items()}
+    in_both = [id_ for id_ in files if files[id_] in trained]
+    groups = {group for id_, group in valid.groups.items() if files.get(id_) not in trained}
     shared = {
-        "recordings": [id_ for id_, path in valid.audio.items() if path.resolve() in files],
-        "groups": sorted(groups.intersection(valid.groups.values())),
+        "recordings": [
+            id_ for id_ in in_both if intersection(union(trained[files[id_]]), valid.labelled(id_))
+        ],
+        "groups": sorted(groups.intersection(train.groups.values())),
     }
     for kind, names in shared.items():
         if names:

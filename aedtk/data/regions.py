@@ -1,7 +1,9 @@
 """Where a recording's labels are complete, and set operations on such stretches."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
+from operator import itemgetter
 
 from aedtk.data.events import Region
 
@@ -29,6 +31,12 @@ def intersection(one: Stretches, other: Stretches) -> Stretches:
 def complement(stretches: Stretches, duration: float) -> Stretches:
     edges = [0.0, *(min(edge, duration) for stretch in stretches for edge in stretch), duration]
     return union(zip(edges[::2], edges[1::2], strict=True))
+
+
+def overlaps(stretches: Stretches, onset: float, offset: float) -> bool:
+    """A point, where onset equals offset, counts from a stretch's start."""
+    at = bisect_right(stretches, onset, key=itemgetter(1))
+    return at < len(stretches) and (stretches[at][0] < offset or stretches[at][0] <= onset)
 
 
 def covered(regions: Iterable[Region], label: str | None = None) -> Stretches:

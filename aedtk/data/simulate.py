@@ -16,7 +16,7 @@ from aedtk.data.audio import read_audio
 from aedtk.data.datadir import DataDir
 from aedtk.data.events import Events
 from aedtk.data.folds import write_folds
-from aedtk.data.groups import groups_by_pattern
+from aedtk.data.groups import groups_by_pattern, with_found_groups
 from aedtk.data.labels import LabelOptions
 from aedtk.data.prepare import prepare
 from aedtk.data.soundscape import Mixing, arrange, load_sound, mix
@@ -56,6 +56,7 @@ def simulate(
     sounds = prepare(sounds_dir, options=LabelOptions(folders=True))
     if group_by:
         sounds.groups = groups_by_pattern(group_by, sounds)
+    sounds = with_found_groups(sounds)
     _check(mixing, sounds.classes)
     shares = part_shares(valid, test)
     sizes = {part: max(round(count * share), 1) for part, share in shares.items()}

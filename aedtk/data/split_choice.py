@@ -7,7 +7,7 @@ from aedtk.console import say
 from aedtk.data.corpus_split import corpus_sides
 from aedtk.data.datadir import DataDir
 from aedtk.data.folds import read_fold_table
-from aedtk.data.groups import groups_by_pattern, read_groups
+from aedtk.data.groups import crossing_groups, groups_by_pattern, read_groups, with_found_groups
 from aedtk.data.splits import VALID_SHARE, Folds, given_fold, k_folds, single_split
 from aedtk.errors import UserError, some
 
@@ -42,13 +42,54 @@ def make_folds(
         data = replace(data, groups=read_groups(options.groups, data))
     elif options.group_by:
         data = replace(data, groups=groups_by_pattern(options.group_by, data))
+    given = _given_sides(data, options, skip_missing)
+    if not given and not options.is_asked_for:
+        return data, {}
+    grouped = with_found_groups(data)
     valid = VALID_SHARE if options.valid is None else options.valid
     test, seed = options.test or 0, options.seed
-    if given := _given_sides(data, options, skip_missing):
-        return data, {name: given_fold(data, given[name], valid, test, seed) for name in given}
+    if given:
+        folds = {name: given_fold(grouped, given[name], valid, test, seed) for name in given}
+        _say_crossing_groups(grouped, folds)
+        # Training refuses groups that cross, and a guess of ours must not overrule a given split.
+        return data, {
+            name: {part: _with_groups_of(data, fold[part]) for part in fold}
+            for name, fold in folds.items()
+        }
     if options.folds:
-        return data, k_folds(data, options.folds, valid, seed)
-    return data, single_split(data, valid, test, seed) if options.is_asked_for else {}
+        folds = k_folds(grouped, options.folds, valid, seed)
+    else:
+        folds = single_split(grouped, valid, test, seed)
+    _check_time_splits(grouped, folds, options)
+    return grouped, folds
+
+
+def _with_groups_of(data: DataDir, part: DataDir) -> DataDir:
+    return replace(part, groups=data.groups).subset(part.audio, part.path)
+
+
+def _say_crossing_groups(data: DataDir, folds: Folds) -> None:
+    for name, fold in folds.items():
+        if crossing := crossing_groups(data.groups, fold):
+            say(
+                f"Fold {name} has {len(crossing)} groups on several sides, so its scores may be "
+                f"too good: {some(crossing, 3)}. Move each to one side, or make a new split with "
+                "--resplit --test 0.15 in place of any --fold-table."
+            )
+
+
+def _check_time_splits(data: DataDir, folds: Folds, options: SplitOptions) -> None:
+    if any(
+        sum(len(part.audio) for part in fold.values()) > len(data.audio) for fold in folds.values()
+    ):
+        if (options.groups or options.group_by) and any(
+            crossing_groups(data.groups, fold) for fold in folds.values()
+        ):
+            raise UserError(
+                f"{len(set(data.groups.values()))} groups are too few to give each part its own. "
+                "Make smaller groups, or ask for fewer parts."
+            )
+        say("There are too few recordings to keep each on one side, so they are split in time.")
 
 
 def _given_sides(

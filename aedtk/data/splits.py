@@ -1,11 +1,12 @@
-"""Seeded splits that keep a group on one side and give every side every class where they can."""
+"""Stable splits that keep a group on one side and give every side every class where they can."""
 
-import math
-import random
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from aedtk.data.datadir import DataDir
+from aedtk.data.partition import Item, draw, partition
+from aedtk.data.time_split import split_in_time
 from aedtk.errors import UserError
 
 PARTS = ("train", "valid", "test")
@@ -32,10 +33,11 @@ def single_split(data: DataDir, valid: float, test: float, seed: int = 0) -> Fol
 
 def k_folds(data: DataDir, k: int, valid: float = VALID_SHARE, seed: int = 0) -> Folds:
     """Folds 1 to k. Each recording is tested once; `valid` is a share of a fold's other audio."""
-    folds = {}
-    for number, test in enumerate(divide(data, [1 / k] * k, seed), 1):
-        rest = data.subset(set(data.audio).difference(test.audio), data.path)
-        folds[str(number)] = {**hold_out(rest, valid, 0, seed), "test": test}
+    # With the hold-out's draws, all of a fold's validation audio would come from one other fold.
+    folds, tests = {}, divide(data, [1 / k] * k, (seed, "folds"))
+    for number, test in enumerate(tests, 1):
+        rest = _joined(data, [other for other in tests if other is not test])
+        folds[str(number)] = {**hold_out(rest, valid, 0, seed + number), "test": test}
     return folds
 
 
@@ -59,99 +61,49 @@ def hold_out(data: DataDir, valid: float, test: float, seed: int) -> Fold:
     return single_split(data, valid, test, seed)["eval"]
 
 
-def divide(data: DataDir, shares: Sequence[float], seed: int) -> list[DataDir]:
-    return [data.subset(ids, data.path) for ids in partition(data, data.audio, shares, seed)]
-
-
-def partition(
-    data: DataDir, ids: Iterable[str], shares: Sequence[float], seed: int
-) -> list[list[str]]:
-    """One list of ids a share. A class too rare for every part goes to the largest ones."""
-    members: dict[tuple[bool, str], list[str]] = defaultdict(list)
-    for id_ in sorted(ids):
-        members[id_ in data.groups, data.groups.get(id_, id_)].append(id_)
-    if len(members) < len(shares):
+def divide(data: DataDir, shares: Sequence[float], salt: object) -> list[DataDir]:
+    """One part a share. Recordings with events are split in time if there are too few of them."""
+    groups = defaultdict(list)
+    for id_ in sorted(data.audio):
+        groups[data.groups.get(id_, id_)].append(id_)
+    too_few = len(groups) < len(shares)
+    if data.events is not None and (too_few or _one_holds_nearly_all(data, shares)):
+        parts = split_in_time(data, list(groups.values()), shares)
+        if all(any(map(part.classes_in, part.audio)) for part in parts):
+            return parts
+    if too_few:
         raise UserError(
-            f"{len(members)} {'groups' if data.groups else 'recordings'} can't be split into "
-            f"{len(shares)} parts, since each stays on one side. Add recordings, cut long ones "
-            "into several files, or ask for fewer parts."
+            f"{len(groups)} {'groups' if data.groups else 'recordings'} can't be split into "
+            f"{len(shares)} parts, since each stays on one side unless it has events enough to "
+            "be split in time. Add labelled recordings, or ask for fewer parts."
         )
-    groups = list(members.values())
-    random.Random(seed).shuffle(groups)
-    seconds = [sum(data.durations[id_] for id_ in group) for group in groups]
-    contents = []  # a group's seconds of audio by class; "" is audio with no labels
-    for group in groups:
-        content: dict[str, float] = defaultdict(float)
-        for id_ in group:
-            for label in sorted(data.classes_in(id_)) or [""]:
-                content[label] += data.durations[id_]
-        contents.append(content)
-
-    sides = _stratify(contents, seconds, shares)
-    _fill_gaps(sides, contents, len(shares))
-    parts: list[list[str]] = [[] for _ in shares]
-    for group, side in zip(groups, sides, strict=True):
-        parts[side] += group
-    return [sorted(part) for part in parts]
+    items = [
+        Item(
+            draw(name, salt),
+            sum(map(data.labelled_seconds, ids)),
+            frozenset().union(*map(data.classes_in, ids)),
+        )
+        for name, ids in groups.items()
+    ]
+    members: list[list[str]] = [[] for _ in shares]
+    for ids, side in zip(groups.values(), partition(items, shares), strict=True):
+        members[side] += ids
+    return [data.subset(ids, data.path) for ids in members]
 
 
-def _holders(contents: Sequence[Mapping[str, float]]) -> dict[str, list[int]]:
-    """The groups that hold each class, the rarest class first."""
-    holders = defaultdict(list)
-    for group, content in enumerate(contents):
-        for label in content:
-            holders[label].append(group)
-    return dict(sorted(holders.items(), key=lambda item: (not item[0], len(item[1]), item[0])))
+def _one_holds_nearly_all(data: DataDir, shares: Sequence[float]) -> bool:
+    """Whether the others are far too short for the parts that the longest recording isn't in."""
+    longest = max(data.audio, key=data.labelled_seconds)
+    others = 1 - data.labelled_seconds(longest) / sum(map(data.labelled_seconds, data.audio))
+    return longest not in data.groups and others < (1 - max(shares)) / 3
 
 
-def _stratify(
-    contents: Sequence[Mapping[str, float]], seconds: list[float], shares: Sequence[float]
-) -> list[int]:
-    """Iterative stratification: each group goes where its rarest class is wanted most."""
-    holders, parts = _holders(contents), range(len(shares))
-    totals = {label: sum(contents[g][label] for g in held) for label, held in holders.items()}
-    have: list[dict[str, float]] = [defaultdict(float) for _ in parts]
-    sizes, total = [0.0 for _ in parts], sum(seconds)
-    sides = [-1] * len(contents)
-    for label, held in holders.items():
-        # Long groups first, so that short ones can even out the shares.
-        for group in sorted(held, key=lambda g: -round(math.log2(seconds[g]))):
-            if sides[group] >= 0:
-                continue
-            # How full each part would be, of this class and of audio, halfway through the group.
-            of_class = [
-                (have[p][label] + contents[group][label] / 2) / totals[label] for p in parts
-            ]
-            of_audio = [(sizes[p] + seconds[group] / 2) / total for p in parts]
-            ranks = [(have[p][label] > 0, (of_class[p] + of_audio[p]) / shares[p]) for p in parts]
-            sides[group] = side = ranks.index(min(ranks))
-            sizes[side] += seconds[group]
-            for other, amount in contents[group].items():
-                have[side][other] += amount
-    return sides
-
-
-def _fill_gaps(sides: list[int], contents: Sequence[Mapping[str, float]], parts: int) -> None:
-    """Move a group to a part that is empty or lacks a class, if its own part can spare it."""
-    counts = [Counter[str]() for _ in range(parts)]
-    for side, content in zip(sides, contents, strict=True):
-        counts[side].update(iter(content))
-
-    def move(group: int, side: int) -> None:
-        counts[sides[group]].subtract(iter(contents[group]))
-        counts[side].update(iter(contents[group]))
-        sides[group] = side
-
-    def loss(group: int) -> int:
-        return sum(counts[sides[group]][label] == 1 for label in contents[group] if label)
-
-    holders = _holders(contents)
-    for side in range(parts):
-        for label, held in holders.items():
-            if label and not counts[side][label]:
-                spare = next((group for group in held if not loss(group)), None)
-                if spare is not None:
-                    move(spare, side)
-        sizes = Counter(sides)
-        if not sizes[side]:
-            move(min((g for g, at in enumerate(sides) if sizes[at] > 1), key=loss), side)
+def _joined(data: DataDir, parts: Sequence[DataDir]) -> DataDir:
+    joined = data.subset((id_ for part in parts for id_ in part.audio), data.path)
+    if parts[0].regions is None:
+        return joined
+    regions = {
+        id_: sorted(region for part in parts for region in (part.regions or {}).get(id_, []))
+        for id_ in joined.audio
+    }
+    return replace(joined, regions=regions)

@@ -1,5 +1,6 @@
 """`aedtk prep-data` and the data directories that it writes or checks."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -308,3 +309,34 @@ def test_a_channel_is_stored_and_each_channel_stays_with_the_others():
     assert data.events["0-ch2"] == data.events["3"] == [Event(0, 1, "dog")]
     assert data.groups["0-ch1"] == data.groups["0-ch2"] != data.groups["1-ch1"]
     check_disjoint(read_datadir(Path("data/eval/train")), read_datadir(Path("data/eval/valid")))
+
+
+def test_copies_stay_on_one_side_and_are_reported_when_they_cross_a_given_split():
+    rng = np.random.default_rng(0)
+    names = [f"{part}/{n}" for part in ("train", "test") for n in range(5)]
+    make({f"audio/{name}.txt": "0\t1\tdog\n" for name in names})
+    for n in range(5):
+        soundfile.write(f"audio/train/{n}.wav", noise := rng.normal(0, 0.1, 8000), 8000)
+        soundfile.write(f"audio/test/{n}.ogg", noise, 8000)
+    assert "5 groups on several sides" in prep("audio", "data").stderr
+    prep("audio", "data", "--resplit", "--test", "0.2")
+    for part in "train", "valid", "test":
+        numbers = [id_[-1] for id_ in read_datadir(Path("data/eval", part)).audio]
+        assert len(numbers) == 2 * len(set(numbers))
+
+
+def test_groups_that_cross_a_fold_table_are_reported():
+    labelled(12)
+    make({"folds.txt": "".join(f"{n} 1 {'test' if n == 10 else 'train'}\n" for n in range(12))})
+    result = prep("audio", "data", "--fold-table", "folds.txt", "--group-by", "^.")
+    assert re.search(r"1 groups on several sides.*: 1 \((train|valid), test\)", result.stderr)
+
+
+def test_one_long_recording_is_split_in_time_but_a_given_group_is_not():
+    make({"audio/a.wav": 60, "audio/a.txt": "".join(f"{n}\t{n}.5\tdog\n" for n in range(60))})
+    assert "split in time" in prep("audio", "data", "--test", "0.15").stderr
+    train, valid = (read_datadir(Path("data/eval", part)) for part in ("train", "valid"))
+    assert train.labelled("a")[-1][1] < valid.labelled("a")[0][0]
+    check_disjoint(train, valid)
+    with pytest.raises(UserError, match="1 groups are too few"):
+        prep("audio", "data", "--test", "0.15", "--group-by", "a")

@@ -45,7 +45,8 @@ def test_labels_match_the_audio_and_the_polyphony_holds(sounds, tmp_path):
         spectra = np.abs(np.fft.rfft(soundfile.read(path)[0].reshape(400, 80)))
         for label, pitch in PITCHES.items():
             heard, count = spectra[:, pitch // 100] > 1.5, activity(data.events[id_], label)
-            edges = np.convolve(np.diff(count, prepend=0) != 0, np.ones(3), "same") > 0
+            times = [t for e in data.events[id_] if e.label == label for t in e[:2]]
+            edges = np.abs(np.arange(400)[:, None] - 100 * np.array(times)).min(1, initial=9) < 2
             clear = ~edges & (count < 2)  # two tones of one pitch may cancel
             assert (heard == (count > 0))[clear].all()
 
