@@ -19,6 +19,15 @@ Gpus = Annotated[
     int | None,
     typer.Option("--ngpu", min=0, help="GPUs to use; 0 is the CPU. Without it, one if present."),
 ]
+Collar = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        help="How far an event's onset and offset may be off.",
+        show_default="one that suits the events' length",
+    ),
+]
+Onsets = Annotated[bool, typer.Option("--onsets", help="Match events by their onsets alone.")]
 ModelFile = Annotated[Path, typer.Argument(help="A model file, or the folder that holds one.")]
 Ensemble = Annotated[
     list[Path] | None,

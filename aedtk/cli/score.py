@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from aedtk.cli.label_options import WHERE_LABELS_ARE, with_label_options
+from aedtk.cli.options import Collar, Onsets
 
 if TYPE_CHECKING:
     from aedtk.data.labels import LabelOptions
@@ -17,10 +18,18 @@ def score(
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
     output: Annotated[Path | None, typer.Option(help="Also write the JSON to this file.")] = None,
+    collar: Collar = None,
+    onsets: Onsets = False,
+    against: Annotated[
+        Path | None, typer.Option(help="A second system's output, to compare in a paired test.")
+    ] = None,
+    sed_eval: Annotated[
+        bool, typer.Option("--sed-eval", help="Add the figures of DCASE's own, slower scorer.")
+    ] = False,
     durations: Annotated[
         Path | None,
         typer.Option(
-            help="A table of file names and seconds, for PSDS's false alarm rate.",
+            help="A table of file names and seconds, for PSDS and the share of right frames.",
             show_default="the data directory's, else the ends of the frame scores",
         ),
     ] = None,
@@ -34,11 +43,12 @@ def score(
     import json
 
     from aedtk.console import stdout
-    from aedtk.scoring.comparison import score_files
+    from aedtk.scoring.comparison import ScoreOptions, score_files
     from aedtk.scoring.tables import score_tables
     from aedtk.storage.files import write_text
 
-    figures = score_files(reference, hypothesis, durations, label_options)
+    options = ScoreOptions(collar, onsets, durations, against, sed_eval)
+    figures = score_files(reference, hypothesis, options, label_options)
     text = json.dumps(figures, indent=2, ensure_ascii=False)
     if output:
         write_text(output, text + "\n")

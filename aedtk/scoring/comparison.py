@@ -1,124 +1,127 @@
 """Reading a reference and a system's output, in whatever form they come, and scoring the two."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from aedtk.data.datadir import DataDir, read_datadir
-from aedtk.data.events import Events, Tags
+from aedtk.data.audio import MAX_SECONDS
+from aedtk.data.events import Events, Regions, Tags
 from aedtk.data.labels import LabelOptions, Labels, match_names, read_labels
-from aedtk.data.labels.classes import count_labels, rename_as_asked
 from aedtk.data.labels.times import to_number
-from aedtk.data.labels.types import TagScores
 from aedtk.data.tables import read_rows
 from aedtk.errors import UserError, some
 from aedtk.scoring.alignment import Alignment, split_letters
-from aedtk.scoring.detection import score_events
+from aedtk.scoring.bootstrap import FEWEST_BLOCKS, paired_test, resample, with_intervals
+from aedtk.scoring.evaluation import EventComparison, TagComparison
 from aedtk.scoring.frame_scores import FrameScores, find_tables
 from aedtk.scoring.identity import KEY, identity
-from aedtk.scoring.psds import score_frames
+from aedtk.scoring.mask import counted_events, labelled_throughout
+from aedtk.scoring.official import sed_eval_figures
+from aedtk.scoring.reference import Reference, read_reference
 from aedtk.scoring.spans import class_names
-from aedtk.scoring.tagging import score_tags
 
 
-class EventComparison(NamedTuple):
-    reference: Events
-    events: Events | None
-    frames: FrameScores | None
-    durations: dict[str, float] | None
-
-    def score(self) -> dict[str, Any]:
-        score: dict[str, Any] = {"recordings": len(self.reference)}
-        if self.events is not None:
-            score |= score_events(self.reference, self.events)
-        if self.frames:
-            ends = [float(edges[-1]) for edges in self.frames.edges]
-            seconds = sum(self.durations.values() if self.durations else ends)
-            score |= score_frames(self.reference, self.frames, seconds)
-        return score
-
-
-class TagComparison(NamedTuple):
-    reference: Tags
-    scores: TagScores | None
-    decisions: Tags | None
-
-    def score(self) -> dict[str, Any]:
-        return {"recordings": len(self.reference), "tagging": score_tags(*self)}
+class ScoreOptions(NamedTuple):
+    collar: float | None = None
+    onsets: bool = False
+    durations: Path | None = None
+    against: Path | None = None  # a second system
+    sed_eval: bool = False
 
 
 def score_files(
-    reference: Path,
-    hypothesis: Path,
-    durations_file: Path | None,
-    options: LabelOptions | None = None,
+    reference_path: Path, hypothesis: Path, options: ScoreOptions, label_options: LabelOptions
 ) -> dict[str, Any]:
     """The object that score.json holds."""
-    data = read_datadir(reference) if (reference / "wav.scp").is_file() else None
-    score = read_comparison(reference, data, hypothesis, durations_file, options).score()
-    return score | {KEY: identity(data)} if data else score
+    reference = read_reference(reference_path, label_options)
+    comparison = read_comparison(reference, hypothesis, options)
+    score = comparison.score()
+    if options.sed_eval:
+        if not isinstance(comparison, EventComparison) or comparison.events is None:
+            raise UserError("--sed-eval needs events on both sides. Score without it.")
+        score["sed_eval"] = sed_eval_figures(comparison.pair, comparison.tolerances["event"])
+    if options.against:
+        rival = read_comparison(reference, options.against, options).score()
+        score["paired"] = _paired(score, rival, options.against)
+    return with_intervals(score) | ({KEY: identity(reference.data)} if reference.data else {})
 
 
 def read_comparison(
-    reference: Path,
-    data: DataDir | None,
-    hypothesis: Path,
-    durations_file: Path | None = None,
-    options: LabelOptions | None = None,
+    reference: Reference, hypothesis: Path, options: ScoreOptions
 ) -> EventComparison | TagComparison:
-    """Events are compared with events. If either side has only tags, tags are compared.
-
-    `data` is what `reference` holds, if that is a data directory. `options` are the reference's.
-    """
-    truth, classes, durations = _read_reference(reference, data, options or LabelOptions())
+    """Events are compared with events. If either side has only tags, tags are compared."""
+    if options.collar is not None and not 0 < options.collar <= MAX_SECONDS:
+        raise UserError(f"--collar {options.collar:g}: write seconds above 0, such as 0.05.")
+    truth, regions, data = reference.labels, reference.regions, reference.data
     output, tables = _read_hypothesis(hypothesis)
     ids = (truth.events or truth.tags or {}).keys()
-    align = Alignment(reference, hypothesis, ids, classes)
+    align = Alignment(reference.path, hypothesis, ids, reference.classes)
+    durations, groups = (data.durations, data.groups) if data else (None, {})
+    if options.durations:
+        durations = _read_durations(options.durations, list(ids))
+
     # A file without a single label could be of either kind.
     has_tags = output.tag_scores or any((output.tags or {}).values())
     if not has_tags and not any((truth.tags or {}).values()):
-        events = None
-        if not tables or output.events is not None:
-            events = align.events(output.events or {name: [] for name in output.tags or {}})
-            align.remark(events, class_names(events))
-        frames = None
-        if tables:
-            frames = FrameScores(align.complete(tables, "frame scores"))
-            frames.classes = list(map(align.label, frames.classes))
-        if durations_file:
-            durations = _read_durations(durations_file, list(ids))
-        return EventComparison(truth.events or {id_: [] for id_ in ids}, events, frames, durations)
-
+        events, frames = _align_events(align, output, tables)
+        wanted = truth.events or {id_: [] for id_ in ids}
+        return EventComparison(
+            wanted, events, frames, durations, regions, groups, options.collar, options.onsets
+        )
     if tables and output.events is None:
         raise UserError(
-            f"{reference} holds tags, but the frame scores in {hypothesis} need a reference "
+            f"{reference.path} holds tags, but the frame scores in {hypothesis} need a reference "
             "with onsets and offsets. Give one, or score tags instead."
         )
-    tags = _as_tags(output)
+    if options.collar or options.onsets:
+        raise UserError("--collar and --onsets need events on both sides. Score tags without them.")
+    return replace(_compare_tags(reference, align, output, durations), groups=groups)
+
+
+def _align_events(
+    align: Alignment, output: Labels, tables: dict[str, Path]
+) -> tuple[Events | None, FrameScores | None]:
+    events = frames = None
+    if not tables or output.events is not None:
+        events = align.events(output.events or {name: [] for name in output.tags or {}})
+        align.remark(events, class_names(events))
+    if tables:
+        frames = FrameScores(align.complete(tables, "frame scores"))
+        frames.classes = list(map(align.label, frames.classes))
+    return events, frames
+
+
+def _compare_tags(
+    reference: Reference, align: Alignment, output: Labels, durations: dict[str, float] | None
+) -> TagComparison:
+    regions = reference.regions
     scores = align.tag_scores(output.tag_scores) if output.tag_scores else None
-    decisions = None if tags is None else align.tags(tags)
+    if output.events is not None:
+        decisions = _as_tags(Labels(align.events(output.events)), regions)
+        checked = {id_: [region.label for region in own] for id_, own in (regions or {}).items()}
+    else:
+        decisions = None if output.tags is None else align.tags(output.tags)
+        # A tagger hears the whole clip, so only labels for the whole clip can prove it wrong.
+        checked = labelled_throughout(regions or {}, durations)
     known = set().union(*(scores or {}).values(), *(decisions or {}).values())
-    wanted = split_letters(_as_tags(truth) or {}, known)
+    wanted = split_letters(_as_tags(reference.labels, regions) or {}, known)
     if not scores:
         align.remark(decisions or {}, known)
-    return TagComparison(wanted, scores, decisions)
+    as_tags = output.events is not None
+    return TagComparison(wanted, scores, decisions, checked or None, events_as_tags=as_tags)
 
 
-def _read_reference(
-    path: Path, data: DataDir | None, options: LabelOptions
-) -> tuple[Labels, list[str], dict[str, float] | None]:
-    """The labels, the classes and, from a data directory, the recordings' lengths."""
-    if data:
-        whole = Labels(data.events, data.tags)
-        labels, durations = rename_as_asked(whole, options), data.durations
-        classes = data.classes if labels is whole else list(count_labels(labels))
-    else:
-        labels = read_labels(path, options)
-        classes, durations = list(count_labels(labels)), None
-    if labels.tag_scores:
-        raise UserError(f"{path} holds scores, not labels. Give the reference first.")
-    if not labels.events and not labels.tags:
-        raise UserError(f"{path} holds no labels to score against. Give a labelled reference.")
-    return labels, classes, durations
+def _paired(score: dict[str, Any], rival: dict[str, Any], name: Path) -> dict[str, Any]:
+    ours, theirs = (
+        resample([each["bootstrap"]], reference_classes=True) if "bootstrap" in each else {}
+        for each in (score, rival)
+    )
+    if not (tests := paired_test(ours, theirs)):
+        raise UserError(
+            f"--against {name}: a paired test needs events from both systems, or tags from both, "
+            f"on {FEWEST_BLOCKS} or more recordings or groups. Score each system alone."
+        )
+    return {"against": str(name), "tests": tests}
 
 
 def _read_hypothesis(path: Path) -> tuple[Labels, dict[str, Path]]:
@@ -136,10 +139,11 @@ def _read_hypothesis(path: Path) -> tuple[Labels, dict[str, Path]]:
     return read_labels(path), {}
 
 
-def _as_tags(labels: Labels) -> Tags | None:
+def _as_tags(labels: Labels, regions: Regions | None = None) -> Tags | None:
     if labels.events is None:
         return labels.tags
-    return {name: [event.label for event in events] for name, events in labels.events.items()}
+    counted = counted_events(labels.events, regions)
+    return {name: [event.label for event in events] for name, events in counted.items()}
 
 
 def _read_durations(path: Path, ids: list[str]) -> dict[str, float]:

@@ -3,9 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 COUNTS = ("reference", "detected", "correct")
+
+
+class Counts(NamedTuple):
+    """One level's counts as (blocks of recordings, classes), so that blocks can be resampled."""
+
+    classes: list[str]
+    reference: np.ndarray
+    detected: np.ndarray
+    correct: np.ndarray
+    substitutions: int | None = None
+
+    def figures(self) -> dict[str, Any]:
+        wanted, found, right = (getattr(self, count).sum(0) for count in COUNTS)
+        return f1_figures(self.classes, wanted, found, right, self.substitutions)
 
 
 def f1_figures(
@@ -49,6 +65,16 @@ def pool(parts: list[dict[str, Any]]) -> dict[str, Any]:
     return f1_figures(classes, wanted, found, right, swaps)
 
 
+def exact_share(total: int, correct: int) -> dict[str, Any]:
+    """How many frames or clips have their whole set of classes right."""
+    return {"share": _ratio(correct, total), "total": total, "correct": correct}
+
+
+def reference_macro_f1(figures: dict[str, Any]) -> float | None:
+    """Macro F1 over the reference's classes, which unlike the detected ones all systems share."""
+    return mean(row["f1"] for row in figures["per_class"].values() if row["reference"])
+
+
 def mean(values: Iterable[float | None]) -> float | None:
     """The mean of the values that are defined, if any is."""
     defined = [value for value in values if value is not None]
@@ -64,6 +90,7 @@ def _rates(reference: int, detected: int, correct: int, swaps: int | None) -> di
     }
     if swaps is not None:
         rates["error_rate"] = _ratio(missed + extra - swaps, reference)
+        rates["count_error"] = _ratio(detected - reference, reference)
     return rates | {"reference": reference, "detected": detected, "correct": correct}
 
 

@@ -1,12 +1,16 @@
-"""Segment, frame, event and intersection figures for detected events."""
+"""Counting detected events against a reference: as events, segments, frames and label sets."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from aedtk.data.events import Events
-from aedtk.scoring.counts import f1_figures
-from aedtk.scoring.matching import match_events
+from aedtk.data.audio import MAX_SECONDS
+from aedtk.data.events import Events, Regions
+from aedtk.scoring.bootstrap import Blocks
+from aedtk.scoring.counts import Counts, exact_share
+from aedtk.scoring.mask import Mask
+from aedtk.scoring.matching import Pairs, collar_matches, count_substitutions, iou_matches
 from aedtk.scoring.spans import (
     EventTable,
     Spans,
@@ -24,78 +28,151 @@ FRAME_SECONDS = 0.01
 INTERSECTION_SHARE = 0.5
 
 
-def score_events(reference: Events, hypothesis: Events) -> dict[str, Any]:
-    """The detection objects of score.json, over the reference's recordings."""
-    pair = EventPair(reference, hypothesis)
-    return {
-        "segment": pair.segment_figures(SEGMENT_SECONDS),
-        "frame": pair.segment_figures(FRAME_SECONDS),
-        "event": pair.event_figures(),
-        "intersection": pair.intersection_figures(),
-    }
+def score_events(
+    reference: Events,
+    hypothesis: Events,
+    regions: Regions | None = None,
+    tolerance: Tolerance = DCASE,
+) -> dict[str, Any]:
+    """The figures of the field's four usual levels, over the reference's recordings."""
+    levels = EventPair(reference, hypothesis, regions).usual_counts(tolerance)
+    return {level: counts.figures() for level, counts in levels.items()}
 
 
 class EventPair:
-    """A reference and a hypothesis, ready to be compared at any level."""
+    """A reference and a hypothesis, ready to be compared at any level.
 
-    def __init__(self, reference: Events, hypothesis: Events) -> None:
-        self.ids = list(reference)
+    With regions, `reference` and `detected` hold the events that are centred in one, and `clipped`
+    all that lies inside them.
+    """
+
+    def __init__(
+        self,
+        reference: Events,
+        hypothesis: Events,
+        regions: Regions | None = None,
+        groups: Mapping[str, str] | None = None,
+    ) -> None:
+        self.ids = [id_ for id_ in reference if regions is None or regions.get(id_)]
         self.classes = class_names(reference, hypothesis)
-        self.reference = event_table(reference, self.ids, self.classes)
-        self.detected = event_table(hypothesis, self.ids, self.classes)
+        self.blocks = Blocks(self.ids, groups or {})
+        self.mask = None if regions is None else Mask(regions, self.ids, self.classes)
+        sides = self.clipped = [
+            event_table(events, self.ids, self.classes) for events in (reference, hypothesis)
+        ]
+        if mask := self.mask:
+            self.clipped = [mask.clip(side) for side in sides]
+            sides = [side.take(mask.counted(side)) for side in sides]
+        self.reference, self.detected = sides
+        self._matches: dict[Tolerance, Pairs] = {}
 
     def segment_figures(self, seconds: float) -> dict[str, Any]:
+        return self.segment_counts(seconds).figures()
+
+    def event_figures(self, tolerance: Tolerance = DCASE) -> dict[str, Any]:
+        return self.event_counts(tolerance).figures()
+
+    def usual_counts(self, tolerance: Tolerance) -> dict[str, Counts]:
+        return {
+            "segment": self.segment_counts(SEGMENT_SECONDS),
+            "frame": self.segment_counts(FRAME_SECONDS),
+            "event": self.event_counts(tolerance),
+            "intersection": self.intersection_counts(),
+        }
+
+    def segment_counts(self, seconds: float) -> Counts:
         """A class is active in each segment that one of its events touches."""
-        line, wanted, found = self.placed(seconds)
-        correct = self._sum(line.label(found), found.covered_by(wanted))
+        line, wanted, found = self._placed(self.clipped, seconds)
+        correct = self._sum_spans(line, found, found.covered_by(wanted))
         # In each segment, as many misses as can be paired with false alarms are substitutions.
         paired = _shared_depth(line.together(wanted), line.together(found))
-        return f1_figures(
+        return Counts(
             self.classes,
-            self._sum(line.label(wanted), wanted.length),
-            self._sum(line.label(found), found.length),
+            self._sum_spans(line, wanted, wanted.length),
+            self._sum_spans(line, found, found.length),
             correct,
             substitutions=paired - int(correct.sum()),
         )
 
-    def event_figures(self, tolerance: Tolerance = DCASE) -> dict[str, Any]:
+    def matches(self, tolerance: Tolerance) -> Pairs:
         """A detection is correct when its class, onset and offset match a reference event's."""
-        matched, substitutions = match_events(
-            self.reference, self.detected, len(self.classes), tolerance
-        )
-        return f1_figures(
-            self.classes,
-            self._sum(self.reference.label),
-            self._sum(self.detected.label),
-            self._sum(self.reference.label[matched]),
-            substitutions,
-        )
+        if tolerance not in self._matches:
+            sides = self.reference, self.detected
+            self._matches[tolerance] = collar_matches(*sides, len(self.classes), tolerance)
+        return self._matches[tolerance]
 
-    def intersection_figures(self) -> dict[str, Any]:
+    def event_counts(self, tolerance: Tolerance) -> Counts:
+        matches = self.matches(tolerance)
+        substitutions = count_substitutions(self.reference, self.detected, matches, tolerance)
+        return self._count_matches(matches)._replace(substitutions=substitutions)
+
+    def iou_counts(self, iou: float) -> Counts:
+        """A detection is correct when its intersection over union with an event is this or more."""
+        sides = self.reference, self.detected
+        return self._count_matches(iou_matches(*sides, len(self.classes), iou))
+
+    def intersection_counts(self) -> Counts:
         """A detection mostly outside the reference is false; the others may cover events.
 
         `detected` is hits plus false alarms, since several detections can make up one hit.
         """
-        line, wanted, found = self.placed(None)
+        line, wanted, found = self._placed([self.reference, self.detected], None)
         relevant = enough(found.covered_by(wanted), found.length, INTERSECTION_SHARE)
         hit = enough(wanted.covered_by(found.take(relevant)), wanted.length, INTERSECTION_SHARE)
-        hits, alarms = self._sum(line.label(wanted), hit), self._sum(line.label(found), ~relevant)
-        return f1_figures(self.classes, self._sum(line.label(wanted)), hits + alarms, hits)
+        hits, alarms = self._sum_spans(line, wanted, hit), self._sum_spans(line, found, ~relevant)
+        return Counts(self.classes, self._sum_spans(line, wanted), hits + alarms, hits)
 
-    def placed(self, seconds: float | None) -> tuple[Timeline, Spans, Spans]:
-        """Both sides on one timeline, of segments of a given length or else of microseconds."""
+    def exact_clips(self) -> dict[str, Any]:
+        """The recordings in which both sides have the same set of classes."""
+        size = len(self.classes)
+        true, said = (side.classes_apart(size) for side in (self.reference, self.detected))
+        wrong = np.unique(np.setxor1d(true.recording, said.recording) // max(size, 1))
+        return exact_share(len(self.ids), len(self.ids) - len(wrong))
 
-        def spans(events: EventTable) -> Spans:
-            return exact_spans(events) if seconds is None else cells(events, seconds)
+    def exact_frames(self, durations: Mapping[str, float] | None) -> dict[str, Any]:
+        """The frames in which both sides have the same set of classes."""
+        line, wanted, found = self._placed(self.clipped, FRAME_SECONDS)
+        # Activity starts or stops at each edge, so between edges 2k and 2k + 1 one side has it.
+        edges = np.sort(np.concatenate([*wanted, *found]))
+        wrong = line.together(Spans(edges[::2], edges[1::2])).merged()
+        frames = self._labelled_frames(durations)
+        return exact_share(frames, frames - int(wrong.length.sum()))
 
-        wanted, found = spans(self.reference), spans(self.detected)
-        line = Timeline.holding(
-            len(self.ids), (self.reference.recording, wanted), (self.detected.recording, found)
-        )
-        return line, line.place(self.reference, wanted), line.place(self.detected, found)
+    def _labelled_frames(self, durations: Mapping[str, float] | None) -> int:
+        """A recording of unknown length lasts until its last event or region ends."""
+        stretches = self.clipped[0].join(self.clipped[1])
+        if self.mask:
+            stretches = stretches.join(
+                self.mask.regions.take(self.mask.regions.offset < MAX_SECONDS)
+            )
+        ends = np.array([durations[id_] if durations else 0 for id_ in self.ids], float)
+        np.maximum.at(ends, stretches.recording, stretches.offset)
+        whole = EventTable(np.arange(len(ends)), np.zeros(len(ends), np.int64), 0 * ends, ends)
+        if self.mask:
+            regions = self.mask.regions
+            whole = whole.take(regions.recording).cut_to(regions)
+        return int(self._placed([whole], FRAME_SECONDS)[1].length.sum())
 
-    def _sum(self, labels: np.ndarray, amounts: np.ndarray | None = None) -> np.ndarray:
-        return np.bincount(labels, amounts, len(self.classes))
+    def _placed(self, sides: list[EventTable], seconds: float | None) -> tuple[Any, ...]:
+        """A timeline, of segments so long or else of microseconds, and each side on it."""
+        parts = [(s, exact_spans(s) if seconds is None else cells(s, seconds)) for s in sides]
+        line = Timeline.holding(len(self.ids), *((side.recording, spans) for side, spans in parts))
+        return line, *(line.place(side, spans) for side, spans in parts)
+
+    def _count_matches(self, matches: Pairs) -> Counts:
+        sides = self.reference, self.detected, self.reference.take(matches.reference)
+        wanted, found, right = (self._sum(side.recording, side.label) for side in sides)
+        return Counts(self.classes, wanted, found, right)
+
+    def _sum_spans(
+        self, line: Timeline, placed: Spans, amounts: np.ndarray | None = None
+    ) -> np.ndarray:
+        return self._sum(line.recording(placed), line.label(placed), amounts)
+
+    def _sum(
+        self, recordings: np.ndarray, labels: np.ndarray, amounts: np.ndarray | None = None
+    ) -> np.ndarray:
+        return self.blocks.totals(recordings, labels, len(self.classes), amounts)
 
 
 def _shared_depth(first: Spans, second: Spans) -> int:

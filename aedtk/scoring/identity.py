@@ -17,7 +17,8 @@ SAMPLE_BYTES = 4096
 def identity(data: DataDir) -> str:
     """Changes with the recordings, their audio and their labels, but not with where they lie."""
     sounds = [_sample(path) for path in data.audio.values()]
-    return fingerprint(data.durations, data.events, data.tags, sounds)
+    regions = [data.regions] if data.regions else []
+    return fingerprint(data.durations, data.events, data.tags, sounds, *regions)
 
 
 def current_test_sets(data_dir: Path) -> dict[str, str]:

@@ -54,7 +54,7 @@ def pairs_by_iou(reference: EventTable, detected: EventTable, iou: float) -> Pai
     """All pairs in one recording, of any classes, with at least this intersection over union."""
     pairs = _pairs_by_onset(reference, detected, reference.length * (1 - iou) / iou)
     wanted, found = reference.take(pairs.reference), detected.take(pairs.detected)
-    shared = np.minimum(wanted.offset, found.offset) - np.maximum(wanted.onset, found.onset)
+    shared = wanted.cut_to(found).length
     return pairs.take(shared + ROUNDING >= iou * (wanted.length + found.length - shared))
 
 
@@ -110,11 +110,8 @@ def _pairs_by_onset(
     reference: EventTable, detected: EventTable, seconds: np.ndarray | float
 ) -> Pairs:
     """The sorted pairs in one recording whose onsets lie within so many seconds, or just beyond."""
-    # Complex numbers sort by real part, then by imaginary part: by recording, then by onset.
-    onsets, margin = reference.recording + 1j * reference.onset, 1j * (seconds + 1e-6)
-    wanted, found = within(
-        detected.recording + 1j * detected.onset, onsets - margin, onsets + margin
-    )
+    low, high = (reference.keys(reference.onset + side * (seconds + 1e-6)) for side in (-1, 1))
+    wanted, found = within(detected.keys(detected.onset), low, high)
     return Pairs(wanted, found[np.argsort(wanted * len(detected.onset) + found, kind="stable")])
 
 

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aedtk.data.events import Events
+from aedtk.data.events import Events, Regions
 from aedtk.scoring.frame_scores import FrameScores
+from aedtk.scoring.mask import Mask
 from aedtk.scoring.spans import (
     Spans,
     Timeline,
@@ -56,11 +57,17 @@ class Detections(NamedTuple):
 
 
 class FrameTruth:
-    """Frames and reference events on one timeline of microseconds."""
+    """Frames and reference events on one timeline of microseconds, cut to any regions."""
 
-    def __init__(self, reference: Events, scores: FrameScores) -> None:
+    def __init__(self, reference: Events, scores: FrameScores, regions: Regions | None) -> None:
+        self.scores = scores
         self.classes = sorted({*scores.classes, *class_names(reference)})
+        if regions is not None:  # a class that is labelled nowhere takes no part
+            named = {region.label for listed in regions.values() for region in listed}
+            self.classes = [label for label in self.classes if "" in named or label in named]
         events = event_table(reference, scores.ids, self.classes)
+        self.mask = None if regions is None else Mask(regions, scores.ids, self.classes)
+        events = self.mask.clip(events) if self.mask else events
         spans = exact_spans(events)
         recording = np.repeat(np.arange(len(scores.ids)), [len(e) - 1 for e in scores.edges])
         frames = Spans(
@@ -70,27 +77,48 @@ class FrameTruth:
         line = Timeline.holding(len(scores.ids), (events.recording, spans), (recording, frames))
         placed = line.place(events, spans)
         self.frames = frames.shift(line.origins[recording])
-        self.frame_recording = recording
+        self.line = line
         self.events, self.labels = line.together(placed), line.label(placed)
         self.class_time = np.bincount(self.labels, placed.length, len(self.classes))
 
     def events_of(self, label: str) -> Spans:
         return self.events.take(self.labels == self.classes.index(label))
 
+    def frames_of(self, label: str) -> tuple[Spans, np.ndarray]:
+        """The frames, or their parts, in which a class is labelled, and its scores there."""
+        scores = self.scores.column(label)
+        if not self.mask:
+            return self.frames, scores
+        regions = self.mask.regions_of(self.classes.index(label))
+        start, stop = exact_spans(regions).shift(self.line.origins[regions.recording])
+        # A region may outlast its recording's frames, and must not reach into the next recording.
+        ends = np.r_[self.line.origins[1:], self.line.length][regions.recording]
+        labelled = Spans(start, np.minimum(stop, ends - 1)).merged()
+        frame, region, shared = self.frames.overlaps(labelled)
+        start = np.maximum(self.frames.start[frame], labelled.start[region])
+        order = np.argsort(start)
+        return Spans(start, start + shared).take(order), scores[frame[order]]
 
-def score_frames(reference: Events, scores: FrameScores, seconds: float) -> dict[str, Any]:
+
+def score_frames(
+    reference: Events, scores: FrameScores, seconds: float, regions: Regions | None = None
+) -> dict[str, Any]:
     """The PSDS keys of score.json, for recordings that last `seconds` in all."""
-    truth = FrameTruth(reference, scores)
+    truth = FrameTruth(reference, scores, regions)
     never_detected = Curve(np.zeros(1), np.zeros(1))
     curves = {name: dict.fromkeys(truth.classes, never_detected) for name in SCENARIOS}
-    for label in scores.classes:
-        detections = _all_detections(scores.column(label), truth)
+    for label in set(scores.classes).intersection(truth.classes):
+        frames, column = truth.frames_of(label)
+        if not len(column):
+            continue
+        hours = frames.length.sum() / MICROSECONDS_AN_HOUR if truth.mask else seconds / 3600
+        detections = _all_detections(frames, column)
         events = truth.events_of(label)
         covered = detections.whole.covered_by(events)
         for name, scenario in SCENARIOS.items():
             relevant = enough(covered, detections.whole.length, scenario.dtc)
             hits = _hits(detections, relevant, events, scenario.gtc) / max(len(events.start), 1)
-            alarms = _alive(detections, ~relevant) * 3600 / seconds
+            alarms = _alive(detections, ~relevant) / hours
             usable = detections.operating & (alarms <= MAX_ALARMS_AN_HOUR)
             if scenario.alpha_ct:
                 rates = _cross_triggers(detections, ~relevant, usable, truth, label, scenario.cttc)
@@ -107,12 +135,13 @@ def score_frames(reference: Events, scores: FrameScores, seconds: float) -> dict
     return {**figures, "psds_per_class": per_class}
 
 
-def _all_detections(scores: np.ndarray, truth: FrameTruth) -> Detections:
+def _all_detections(frames: Spans, scores: np.ndarray) -> Detections:
     steps = len(scores)
     order = np.argsort(scores)[::-1]
-    # Recordings lie between walls: places that no step ever reaches.
-    places = order + truth.frame_recording[order] + 1
-    step_at = np.full(steps + truth.frame_recording[-1] + 2, steps)
+    # Recordings and regions lie between walls: places that no step ever reaches.
+    walls_before = np.cumsum(np.r_[True, frames.start[1:] != frames.stop[:-1]])
+    places = order + walls_before[order]
+    step_at = np.full(steps + walls_before[-1] + 1, steps)
     step_at[places] = born = np.arange(steps)
     last = len(step_at) - 1
     left = _previous_above(step_at, places, born)
@@ -120,8 +149,8 @@ def _all_detections(scores: np.ndarray, truth: FrameTruth) -> Detections:
     first_frame, last_frame = order - (places - left - 1), order + (right - places - 1)
     ranked = scores[order]
     return Detections(
-        frame=truth.frames.take(order),
-        whole=Spans(truth.frames.start[first_frame], truth.frames.stop[last_frame]),
+        frame=frames.take(order),
+        whole=Spans(frames.start[first_frame], frames.stop[last_frame]),
         dies=np.minimum(step_at[left], step_at[right]),
         operating=np.r_[ranked[1:] != ranked[:-1], True],
     )
@@ -188,6 +217,8 @@ def _staircase(alarms: np.ndarray, hits: np.ndarray) -> Curve:
 
 def _area(curves: list[Curve], alpha_st: float) -> float:
     """The normalised area under the classes' mean hit rate less alpha_st standard deviations."""
+    if not curves:
+        return 0.0
     alarms = np.concatenate([curve.alarms for curve in curves])
     order = np.argsort(alarms)
     mean, mean_square = (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aedtk.data.events import Events
+from aedtk.data.events import Events, Regions
 
 
 class EventTable(NamedTuple):
@@ -32,6 +32,30 @@ class EventTable(NamedTuple):
     def classes_apart(self, classes: int) -> "EventTable":
         """The same events, as if each class of a recording were a recording of its own."""
         return self._replace(recording=self.recording * classes + self.label)
+
+    def join(self, other: "EventTable") -> "EventTable":
+        return EventTable(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def keys(self, seconds: np.ndarray) -> np.ndarray:
+        """A time for each event as a complex number, which sorts by recording and then by time."""
+        return self.recording + 1j * seconds
+
+    def touching(self, other: "EventTable") -> tuple[np.ndarray, np.ndarray]:
+        """The indices of each pair in one recording that overlaps or touches, of any classes."""
+
+        def past(events: EventTable, seconds: np.ndarray) -> np.ndarray:
+            return events.keys(np.nextafter(seconds, np.inf))
+
+        # Of two events that touch, one starts within the other.
+        onsets, other_onsets = self.keys(self.onset), other.keys(other.onset)
+        mine, theirs = within(other_onsets, onsets, past(self, self.offset))
+        earlier, later = within(onsets, past(other, other.onset), past(other, other.offset))
+        return np.r_[mine, later], np.r_[theirs, earlier]
+
+    def cut_to(self, other: "EventTable") -> "EventTable":
+        """Each event's part within the other table's event of the same index."""
+        onset, offset = np.maximum(self.onset, other.onset), np.minimum(self.offset, other.offset)
+        return self._replace(onset=onset, offset=offset)
 
 
 class Spans(NamedTuple):
@@ -106,6 +130,9 @@ class Timeline(NamedTuple):
     def label(self, placed: Spans) -> np.ndarray:
         return placed.start // self.length
 
+    def recording(self, placed: Spans) -> np.ndarray:
+        return np.searchsorted(self.origins, placed.start % self.length, "right") - 1
+
     def together(self, placed: Spans) -> Spans:
         """Placed spans of all classes on a single copy of the timeline."""
         return placed.shift(-self.label(placed) * self.length)
@@ -115,15 +142,17 @@ def class_names(*sets: Events) -> list[str]:
     return sorted({event.label for events in sets for part in events.values() for event in part})
 
 
-def event_table(events: Events, ids: list[str], classes: list[str]) -> EventTable:
+def event_table(events: Events | Regions, ids: list[str], classes: list[str]) -> EventTable:
+    """The events of these recordings and classes."""
     index = {label: k for k, label in enumerate(classes)}
     listed = [event for name in ids for event in events.get(name, [])]
-    return EventTable(
+    table = EventTable(
         np.repeat(np.arange(len(ids)), [len(events.get(name, [])) for name in ids]),
-        np.array([index[event.label] for event in listed], np.int64),
+        np.array([index.get(event.label, -1) for event in listed], np.int64),
         np.array([event.onset for event in listed], float),
         np.array([event.offset for event in listed], float),
     )
+    return table.take(table.label >= 0)
 
 
 def cells(events: EventTable, seconds: float) -> Spans:

@@ -19,6 +19,12 @@ class Tolerance(NamedTuple):
     onsets: bool = False  # offsets are ignored
     slack: float = 1e-9  # so that rounding can't decide a difference of exactly one collar
 
+    def with_options(self, collar: float | None, onsets: bool) -> "Tolerance":
+        """This tolerance, but for what the user has asked for."""
+        if collar is None and not onsets:
+            return self
+        return Tolerance(collar or self.collar, onsets or self.onsets)
+
 
 DCASE = Tolerance(DCASE_COLLAR, slack=0)  # sed_eval has no slack
 

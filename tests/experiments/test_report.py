@@ -9,10 +9,10 @@ import soundfile
 from PIL import Image
 
 from aedtk.data.datadir import DataDir, write_datadir
-from aedtk.data.events import Event
+from aedtk.data.events import Event, Region
 from aedtk.data.labels.write import events_tsv, tag_scores_tsv
 from aedtk.experiments.report.charts import precision_recall
-from aedtk.experiments.report.mistakes import Mistakes
+from aedtk.experiments.report.confusions import tag_confusions
 from aedtk.scoring.frame_scores import write_frame_scores
 from aedtk.storage.files import write_text
 
@@ -28,11 +28,12 @@ def report(aedtk, tmp_path):
     soundfile.write(audio["a"], 0.5 * tone, 8000)
     soundfile.write(audio["b"], np.zeros(10), 8000)
 
-    def report(files, **labels):
-        write_datadir(DataDir(tmp_path / "data", audio, {"a": 30, "b": 0.00125}, [], **labels))
+    def report(files, *options, seconds=30, **labels):
+        durations = {"a": seconds, "b": 0.00125}
+        write_datadir(DataDir(tmp_path / "data", audio, durations, [], **labels))
         for name, text in files.items():
             write_text(tmp_path / "system" / name, text)
-        aedtk("report", tmp_path / "data", tmp_path / "system")
+        aedtk("report", tmp_path / "data", tmp_path / "system", *options)
         return (tmp_path / "system" / "report.html").read_text()
 
     return report
@@ -49,19 +50,60 @@ def test_the_worst_error_can_be_seen_and_heard(report):
         "events.tsv": events_tsv({"a": [Event(22, 24, "cat", 0.9)], "b": []}),
         "history.json": json.dumps(history),
     }
-    page = report(files, events={"a": [Event(22, 24, ODD)], "b": []})
-    assert "Training loss" in page and "Validation macro F1" in page
-    assert "<script" not in page and "&lt;script&gt;$x$ 犬" in page
+    page = report(
+        files, "--seconds=10", "--max-frequency=4000", events={"a": [Event(22, 24, ODD)], "b": []}
+    )
+    assert "Training loss" in page and "Validation score" in page
+    assert "<script" not in page and "Confusion: &lt;script&gt;$x$ 犬 taken for cat" in page
     assert not re.search(r'(src|href)="(?!data:)', page)
 
-    # The excerpt is 20 to 30 s, so the tone and both bars lie at 20 to 40%.
-    assert page.count("left:20.0%;width:20.0%") == 2
+    # The excerpt is 18 to 28 s, so the tone, its frame and both bars lie at 40 to 60%.
+    assert page.count("left:40.0%;width:20.0%") == 3
     sound, rate = soundfile.read(embedded(page, "audio/mpeg")[0])
-    assert np.flatnonzero(np.abs(sound) > 0.3)[[0, -1]] / rate == pytest.approx([2, 4], abs=0.1)
+    assert np.flatnonzero(np.abs(sound) > 0.3)[[0, -1]] / rate == pytest.approx([4, 6], abs=0.1)
     image = np.array(Image.open(embedded(page, "image/jpeg")[0]).convert("L"))
     rows, columns = np.nonzero(image > 220)
     assert rows.mean() / image.shape[0] == pytest.approx(0.5, abs=0.02)  # √(1 kHz / 4 kHz)
-    assert columns.mean() / image.shape[1] == pytest.approx(0.3, abs=0.02)
+    assert columns.mean() / image.shape[1] == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("rate", "hertz", "length", "note"),
+    [(500_000, 80_000, 0.002, "20 times slower"), (100, 20, 120, "times faster")],
+)
+def test_sounds_beyond_hearing_fill_the_picture_and_can_be_heard(
+    report, tmp_path, rate, hertz, length, note
+):
+    call = np.hanning(round(rate * length))
+    call *= 0.5 * np.sin(2 * np.pi * hertz * np.arange(len(call)) / rate)
+    samples = np.pad(call, 20 * len(call))
+    samples += np.random.default_rng(0).normal(0, 1e-3, len(samples))
+    soundfile.write(tmp_path / "a.wav", samples, rate)
+    events = {"a": [Event(20 * length, 21 * length, "call")], "b": []}
+    page = report({"events.tsv": events_tsv({"a": []})}, seconds=41 * length, events=events)
+    assert "Miss: call" in page and note in page
+    sound, played_rate = soundfile.read(embedded(page, "audio/mpeg")[0])
+    assert 200 < np.abs(np.fft.rfft(sound)).argmax() * played_rate / len(sound) < 5000
+    image = np.array(Image.open(embedded(page, "image/jpeg")[0]).convert("L"))
+    rows, columns = np.nonzero(image > 200)
+    assert rows.mean() < 0.4 * image.shape[0] and np.ptp(columns) > 0.04 * image.shape[1]
+
+
+def test_each_kind_of_mistake_has_an_example_and_none_lies_outside_the_regions(report):
+    reference = [Event(t, t + 1, "a") for t in (0, 1.1, 4, 7, 10, 27)]
+    spans = [(0, 2.1), (4, 4.4), (4.6, 5), (7.4, 8.4), (14, 15), (25, 26)]
+    files = {"events.tsv": events_tsv({"a": [Event(*span, "a", 0.5) for span in spans]})}
+    regions = {"a": [Region(0, 16)], "b": [Region(0, 0.001)]}
+    page = report(files, events={"a": reference, "b": []}, regions=regions)
+    titles = ["Merge: 2 × a as one", "Split: a in 2 parts", "Misplaced edges: a", "Miss: a"]
+    assert re.findall("<figcaption>(.*) <small>", page) == [*titles, "False alarm: a"]
+    assert "not labelled, so not counted" in page
+
+
+def test_a_detector_on_tags_is_not_shown_as_detection(report):
+    files = {"events.tsv": events_tsv({"a": [Event(0, 30, "x")], "b": []})}
+    page = report(files, tags={"a": ["x"], "b": []})
+    assert "These are clip-level figures" in page and "Detection in" not in page
 
 
 def test_frame_scores_give_the_curves(report, tmp_path):
@@ -96,10 +138,10 @@ def test_a_set_without_any_event_gets_a_page(report):
 
 
 def test_confusions_count_misses_against_false_alarms():
-    # place 0: a is right; 1 and 2: a is taken for b; 3: b is missed; 4: c is a false alarm
-    mistakes = Mistakes(list("abc"), 10, np.array([0, 1, 2, 13]), np.array([0, 11, 12, 24]))
-    assert mistakes.confusions(9).counts == [[1, 2, 0, 0], [0, 0, 0, 1], [0] * 4, [0, 0, 1, 0]]
-    assert mistakes.confusions(2).classes == ["a", "b"]
+    # clip 0: a is right; 1 and 2: a is taken for b; 3: b is missed; 4: c is a false alarm
+    truth, decided = np.eye(4, 3, dtype=bool)[[[0, 0, 0, 1, 3], [0, 1, 1, 3, 2]]]
+    counts = tag_confusions(list("abc"), truth, decided).counts
+    assert counts == [[1, 2, 0, 0], [0, 0, 0, 1], [0] * 4, [0, 0, 1, 0]]
 
 
 def test_recall_stops_short_where_positives_have_no_score():

@@ -1,9 +1,12 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 from sed_scores_eval import intersection_based
 
-from aedtk.data.events import Event
+from aedtk.data.events import Event, Region
+from aedtk.data.regions import restrict
 from aedtk.errors import UserError
 from aedtk.scoring.detection import score_events
 from aedtk.scoring.frame_scores import FrameScores, find_tables, write_frame_scores
@@ -90,6 +93,30 @@ def test_overlapping_reference_events_count_as_their_union(tmp_path):
     }
     scores = FrameScores(find_tables(tmp_path))
     assert score_frames(split, scores, 1000) == score_frames(reference, scores, 1000)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_regions_give_sed_scores_evals_psds_of_the_audio_cut_out(tmp_path, seed):
+    reference = random_system(tmp_path, seed)
+    whole, _ = for_peer(tmp_path, reference)
+    stretches = [(5, 110), (121, 999)]
+    tables, truth = {}, {}
+    for (name, table), (start, stop) in product(whole.items(), stretches):
+        table, stop = table.copy(), min(stop, table["offset"].iloc[-1])
+        table[["onset", "offset"]] = table[["onset", "offset"]].clip(start, stop) - start
+        if start < stop:
+            tables[f"{name} {start}"] = table[table.offset > table.onset].reset_index(drop=True)
+            cut = [(max(a, start), min(b, stop), label) for a, b, label, _ in reference[name]]
+            truth[f"{name} {start}"] = [(a - start, b - start, c) for a, b, c in cut if a < b]
+    durations = {name: table["offset"].iloc[-1] for name, table in tables.items()}
+
+    # The first stretch is for all classes at once, and the second for each by name.
+    listed = [Region(*stretches[0]), *(Region(*stretches[1], label) for label in CLASSES)]
+    regions = {n: restrict(listed, [(0, t["offset"].iloc[-1])]) for n, t in whole.items()}
+    ours = score_frames(reference, FrameScores(find_tables(tmp_path)), 1e9, regions)
+    for name, settings in PEER_SETTINGS.items():
+        peer = intersection_based.psds(tables, truth, durations, alpha_st=1, **settings)[0]
+        assert ours[name] == pytest.approx(peer, abs=1e-7)
 
 
 def test_a_class_without_scores_is_never_detected(tmp_path):

@@ -133,9 +133,103 @@ def test_a_tagger_that_finds_nothing_scores_zero(score, write):
     assert (tagging["macro_f1"], tagging["eer"]) == (0, 0.5)
 
 
-def test_events_are_read_as_tags_against_a_tagged_reference(score, write):
+def test_events_are_read_as_tags_against_a_tagged_reference(aedtk, score, write):
     reference = write("ref.tsv", "filename\tevent_labels\nday/a\tDog\nb\t[bold],Dog\nquiet\n")
-    assert score(reference, write("hyp.tsv", REFERENCE))["tagging"]["micro_f1"] == 0.8
+    figures = score(reference, hypothesis := write("hyp.tsv", REFERENCE))
+    assert (figures["tagging"]["micro_f1"], figures["events_as_tags"]) == (0.8, True)
+    assert figures["exact_match"]["clips"]["correct"] == 2 and "event" not in figures
+    text = " ".join(aedtk("score", reference, hypothesis).stdout.split())
+    assert "not detection" in text and "say nothing of whether the detector's onsets" in text
+    with pytest.raises(UserError, match="need events on both sides"):
+        score(reference, hypothesis, "--onsets")
+
+
+def test_the_suited_level_leads_and_options_set_both(aedtk, score, write):
+    reference = write("ref.tsv", HEADER + "a\t1\t1.1\tx\na\t2\t2.1\tx\n")
+    hypothesis = write("hyp.tsv", HEADER + "a\t1.05\t1.1\tx\na\t2\t2.2\tx\n")
+
+    def levels(*options):
+        figures = score(reference, hypothesis, *options)
+        keys = ("collar", "onsets", "correct")
+        return [[figures[level][key] for key in keys] for level in ("suited_event", "event")]
+
+    assert levels() == [[0.02, False, 0], [0.2, False, 2]]
+    assert levels("--onsets") == [[0.02, True, 1], [0.2, True, 2]]
+    assert levels("--collar", "0.05") == [[0.05, False, 1]] * 2  # 1.05 - 1 > 0.05 in floats
+    text = aedtk("score", reference, hypothesis).stdout
+    assert text.index("Event (±20 ms)") < text.index("Event (±0.2 s)") < text.index("Segment")
+    for collar in ("0", "-1", "nan"):
+        with pytest.raises(UserError, match="write seconds above 0"):
+            levels("--collar", collar)
+
+
+@pytest.mark.parametrize("part", ["valid", "test"])
+@pytest.mark.parametrize(
+    ("corpus", "options"),
+    [("finch", "0.01"), ("heart", "0.05"), ("drums", "0.05 --onsets"), ("lungs", "0.2")],
+)
+def test_real_corpora_get_the_independent_judges_f1(
+    score, real_files, write, corpus, options, part
+):
+    folder, judge = (
+        real_files.with_name("real") / corpus / part,
+        real_files / "../../tools/judge.py",
+    )
+    rng, rows, collar = np.random.default_rng(0), [], float(options.split()[0])
+    for line in (folder / "events.tsv").read_text().splitlines()[1:]:
+        name, onset, offset, label = [*line.split("\t"), "", "", ""][:4]
+        # Many edges lie exactly one collar off, and some detections far from any region.
+        for delay in rng.choice([0, 0, 0, 0.7, 3], rng.integers(3)) if onset else []:
+            times = np.array([onset, offset], float) + delay + collar * rng.integers(-2, 4, 2) / 2
+            rows.append("{}\t{:.4f}\t{:.4f}\t{}\n".format(name, *sorted(np.abs(times)), label))
+    hypothesis = write("hyp.tsv", HEADER + "".join(dict.fromkeys(rows)))
+    arguments = [folder, hypothesis, "--collar", *options.split()]
+    verdict = json.loads(subprocess.check_output([sys.executable, judge, *arguments]))
+    event = score(*arguments)["event"]
+    ours = {"f1": round(event["micro_f1"], 4)} | {k: event[k] for k in ("reference", "detected")}
+    assert ours == verdict
+
+
+def test_regions_beside_a_label_file_count(score, write):
+    reference = write("set/events.tsv", HEADER + "a.wav\t1\t2\tDog\nb.wav\t1\t2\tDog\n")
+    write("set/regions.tsv", HEADER + "a.wav\t0\t3\tdog\nchecked.wav\t0\t-1\n")
+    rows = ["a\t1\t2\tDog", "a\t4\t5\tDog", "a\t1\t2\tCat", "b\t5\t6\tDog", "checked\t8\t9\tDog"]
+    hypothesis = write("hyp.tsv", HEADER + "\n".join(rows))
+    for path in (reference, reference.parent):
+        figures = score(path, hypothesis)
+        for level in ("event", "segment", "iou80", "intersection"):
+            assert [figures[level][key] for key in ("reference", "detected")] == [1, 2]
+
+    write("set/regions.tsv", HEADER + "other.wav\t0\t3\n")
+    with pytest.raises(UserError, match="2 of 2 recordings have no labelled region"):
+        score(reference.rename(reference.with_name("mine.tsv")), hypothesis)
+
+
+def test_a_tag_is_wrong_only_where_its_class_is_labelled_throughout(score, write):
+    reference = write("events.tsv", HEADER + "a\t1\t2\tdog\nb\t1\t2\tcat\n")
+    write("regions.tsv", HEADER + "a\t0\t-1\tdog\na\t0\t-1\tcat\nb\t0.9\t3\n")
+    tags = write("hyp.tsv", "filename\tevent_labels\na\tdog,cat,owl\nb\tdog,cat\n")
+    per_class = score(reference, tags)["tagging"]["per_class"]
+    assert [per_class[tag]["detected"] for tag in ("cat", "dog", "owl")] == [2, 1, 0]
+
+
+def test_intervals_a_paired_test_and_sed_evals_own_figures(aedtk, score, write):
+    rows = [f"clip{k}\t1\t2\tdog\n" for k in range(30)]
+    reference = write("ref.tsv", HEADER + "".join(rows))
+    good, poor = (write(f"{n}.tsv", HEADER + "".join(rows[:n])) for n in (27, 12))
+    arguments = [reference, good, "--against", poor, "--sed-eval"]
+    figures = score(*arguments)
+    low, high = figures["intervals"]["suited_event.micro_f1"]
+    assert 0.8 < low < 54 / 57 < high <= 1
+    test = figures["paired"]["tests"]["suited_event.micro_f1"]
+    assert test["difference"] == pytest.approx(54 / 57 - 24 / 42) and test["p"] < 0.01
+    assert figures["sed_eval"]["event"]["f_measure"] == pytest.approx(54 / 57)
+    assert figures == score(*arguments) and "+0.376" in aedtk("score", *arguments).stdout
+
+    few = write("few.tsv", REFERENCE)
+    assert score(few, few)["intervals"] == {}
+    with pytest.raises(UserError, match="5 or more recordings"):
+        score(few, few, "--against", few)
 
 
 def test_scoring_imports_nothing_heavy(write):

@@ -1,33 +1,18 @@
 """What the report shows of a detector or a tagger: curves, confusions and worst errors."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from aedtk.data.events import Event, Events
+from aedtk.experiments.report.cases import Case, worst_clips, worst_events
 from aedtk.experiments.report.charts import Chart, precision_recall
-from aedtk.experiments.report.excerpts import SECONDS
-from aedtk.experiments.report.mistakes import Confusions, Mistakes
-from aedtk.scoring.comparison import EventComparison, TagComparison
-from aedtk.scoring.detection import SEGMENT_SECONDS, EventPair
-from aedtk.scoring.frame_scores import FrameScores
+from aedtk.experiments.report.confusions import Confusions, confusion_matrix, tag_confusions
+from aedtk.scoring.evaluation import EventComparison, TagComparison
 from aedtk.scoring.psds import FrameTruth
-from aedtk.scoring.spans import cells, enough
-from aedtk.scoring.tagging import tag_matrices
+from aedtk.scoring.spans import enough
 
-MOST_CLASSES = 12
-MOST_ERRORS = 6
-
-
-class Case(NamedTuple):
-    """A stretch of audio to show, with its recording's events."""
-
-    name: str
-    start: float
-    reference: list[Event]
-    detected: list[Event]
+MOST_CURVES = 12
 
 
 class Findings(NamedTuple):
@@ -38,76 +23,53 @@ class Findings(NamedTuple):
     worst: list[Case]
 
 
-def detection_findings(
-    comparison: EventComparison, detected: Events, score: dict[str, Any]
-) -> Findings:
-    reference, frames = comparison.reference, comparison.frames
-    pair = EventPair(reference, detected)
-    line, wanted, found = pair.placed(SEGMENT_SECONDS)
-    active = wanted.positions()
-    mistakes = Mistakes(pair.classes, line.length, active, found.positions())
-
-    # A window is named by its first second on the timeline.
-    origins = line.origins[np.searchsorted(line.origins, mistakes.places, "right") - 1]
-    windows = mistakes.places - (mistakes.places - origins) % SECONDS
-    worst = []
-    for window in mistakes.worst(windows, np.ones(len(windows)), MOST_ERRORS):
-        index = int(np.searchsorted(line.origins, window, "right")) - 1
-        name, start = pair.ids[index], float(window - line.origins[index])
-        worst.append(Case(name, start, reference[name], detected.get(name, [])))
-
-    curves = []
-    confidences = np.array([e.confidence for n in pair.ids for e in detected.get(n, [])], float)
-    if frames:
-        curves = list(_frame_curves(reference, frames, score["frame"]["per_class"]))
-    elif not np.isnan(confidences).any():
-        events = pair.detected
-        segments = cells(events, SEGMENT_SECONDS).shift(line.origins[events.recording])
-        for label, figures in _commonest(score["segment"]["per_class"]):
-            k = pair.classes.index(label)
-            own = np.flatnonzero(events.label == k)
-            own = own[np.argsort(-confidences[own])]  # a segment takes its best event's confidence
-            places, first = np.unique(segments.take(own).positions(), return_index=True)
-            scores = np.repeat(confidences[own], segments.length[own])[first]
-            truth = np.isin(places + k * line.length, active)
-            curves.append(precision_recall(label, scores, truth, figures["reference"], figures))
-    unit = "1 s segments"
-    curve_unit = "frames, from frame scores" if frames else f"{unit}, from events' confidences"
-    return Findings(unit, curve_unit, curves, mistakes.confusions(MOST_CLASSES), worst)
+def detection_findings(comparison: EventComparison, score: dict[str, Any]) -> Findings:
+    pair, mistakes = comparison.pair, comparison.mistakes
+    true, said = pair.reference.label, pair.detected.label
+    confusions = confusion_matrix(
+        pair.classes,
+        correct=true[mistakes.events("correct")],
+        confused=(true[mistakes.confusions.reference], said[mistakes.confusions.detected]),
+        missed=true[mistakes.events("missed")],
+        extra=said[mistakes.false_alarms],
+    )
+    if comparison.frames and not score["points"]:
+        truth = FrameTruth(comparison.reference, comparison.frames, comparison.regions)
+        unit, curves = "frames, from frame scores", _frame_curves(truth, score["frame"])
+    else:
+        unit, curves = "events, from their confidences", _event_curves(comparison, score)
+    return Findings("events", unit, list(curves), confusions, list(worst_events(comparison)))
 
 
 def tagging_findings(comparison: TagComparison, score: dict[str, Any]) -> Findings:
-    clips = list(comparison.reference)
-    classes, truth, values, decided = tag_matrices(*comparison)
-    mistakes = Mistakes(classes, len(clips), np.flatnonzero(truth.T), np.flatnonzero(decided.T))
-
-    def whole_clip(marks: np.ndarray) -> list[Event]:
-        return [Event(0, math.inf, classes[k]) for k in np.flatnonzero(marks)]
-
-    wrongness = 1 + np.abs(truth - values.clip(0, 1))  # a confident error is a worse one
-    weights = wrongness[mistakes.places, np.r_[mistakes.missed_label, mistakes.extra_label]]
-    worst = [
-        Case(clips[i], 0, whole_clip(truth[i]), whole_clip(decided[i]))
-        for i in mistakes.worst(mistakes.places, weights, MOST_ERRORS)
+    tags = comparison.matrices
+    curves = [
+        precision_recall(tag, *tags.column(tags.classes.index(tag)), figures["reference"], figures)
+        for tag, figures in (_commonest(score["tagging"]) if comparison.scores else [])
     ]
-    curves = []
-    for tag, figures in _commonest(score["tagging"]["per_class"]) if comparison.scores else []:
-        k = classes.index(tag)
-        curves.append(
-            precision_recall(tag, values[:, k], truth[:, k], figures["reference"], figures)
-        )
-    return Findings("clips", "clips", curves, mistakes.confusions(MOST_CLASSES), worst)
+    confusions = tag_confusions(tags.classes, tags.truth, tags.decided)
+    return Findings("clips", "clips", curves, confusions, list(worst_clips(comparison)))
 
 
-def _frame_curves(
-    reference: Events, frames: FrameScores, per_class: dict[str, Any]
-) -> Iterator[Chart]:
-    truth = FrameTruth(reference, frames)
-    for label, figures in _commonest({k: v for k, v in per_class.items() if k in frames.classes}):
-        active = enough(truth.frames.covered_by(truth.events_of(label)), truth.frames.length, 0.5)
-        yield precision_recall(label, frames.column(label), active, int(active.sum()), figures)
+def _frame_curves(truth: FrameTruth, level: dict[str, Any]) -> Iterator[Chart]:
+    for label, figures in _commonest(level):
+        if label in truth.scores.classes:
+            frames, scores = truth.frames_of(label)
+            active = enough(frames.covered_by(truth.events_of(label)), frames.length, 0.5)
+            yield precision_recall(label, scores, active, int(active.sum()), figures)
 
 
-def _commonest(per_class: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    ranked = sorted(per_class.items(), key=lambda item: -item[1]["reference"])
-    return sorted(item for item in ranked[:MOST_CLASSES] if item[1]["reference"])
+def _event_curves(comparison: EventComparison, score: dict[str, Any]) -> Iterator[Chart]:
+    pair, confidences = comparison.pair, comparison.confidences
+    if confidences is None:
+        return
+    matches = pair.matches(comparison.tolerances["suited_event"])
+    correct = np.isin(np.arange(len(confidences)), matches.detected)
+    for label, figures in _commonest(score["suited_event"]):
+        own = pair.detected.label == pair.classes.index(label)
+        yield precision_recall(label, confidences[own], correct[own], figures["reference"], figures)
+
+
+def _commonest(level: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    ranked = sorted(level["per_class"].items(), key=lambda item: -item[1]["reference"])
+    return sorted(item for item in ranked[:MOST_CURVES] if item[1]["reference"])
