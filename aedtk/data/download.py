@@ -61,20 +61,29 @@ def read_manifest(path: Path) -> list[Archive]:
 def download(archive: Archive, folder: Path) -> None:
     """Unpack an archive into `folder`, fetching it into `folder/archives` unless it is there."""
     file = folder / "archives" / archive.name
-    receipt = file.with_name(f".{file.name}.json")
     with locked(file):
-        if receipt.is_file():
-            names, recorded = json.loads(receipt.read_text("utf-8"))
-            if recorded == _state(archive, folder, names):
-                say(f"{archive.name} is already unpacked")
-                return
+        if is_unpacked(archive, folder):
+            say(f"{archive.name} is already unpacked")
+            return
         if archive.checksum == UNCHECKED:
             say(f"{archive.name} has no known checksum, so the archive itself isn't verified")
         if not (file.is_file() and _matches(file, archive.checksum)):
             _fetch(archive, file)
         with blaming(folder):
             names = _unpack(file, folder)
-        write_text(receipt, json.dumps([names, _state(archive, folder, names)]))
+        write_text(_receipt(archive, folder), json.dumps([names, _state(archive, folder, names)]))
+
+
+def is_unpacked(archive: Archive, folder: Path) -> bool:
+    """Whether `download` has unpacked this very archive here, and its files are still whole."""
+    if not (receipt := _receipt(archive, folder)).is_file():
+        return False
+    names, recorded = json.loads(receipt.read_text("utf-8"))
+    return recorded == _state(archive, folder, names)
+
+
+def _receipt(archive: Archive, folder: Path) -> Path:
+    return folder / "archives" / f".{archive.name}.json"
 
 
 def _state(archive: Archive, folder: Path, names: list[str]) -> str:

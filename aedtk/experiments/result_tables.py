@@ -6,36 +6,16 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from aedtk.experiments.grid import Cell, grid_table, spread
-from aedtk.experiments.systems import POOLED, Published, System, class_metric, natural
-from aedtk.scoring.tables import Table, markdown_text
-
-METRICS = {
-    "segment.macro_f1": "Segment macro F1",
-    "frame.macro_f1": "Frame macro F1",
-    "event.macro_f1": "Event macro F1",
-    "segment.micro_f1": "Segment micro F1",
-    "segment.error_rate": "Segment error rate",
-    "psds1": "PSDS1",
-    "psds2": "PSDS2",
-    "tagging.accuracy": "Accuracy",
-    "tagging.eer": "EER",
-    "tagging.map": "mAP",
-    "tagging.auc": "AUC",
-    "tagging.macro_f1": "Macro F1",
-}
-BY_CLASS = {"segment.macro_f1": "Segment F1", "frame.macro_f1": "Frame F1", "tagging.eer": "EER"}
-BY_FOLD = ["segment.macro_f1", "tagging.accuracy", "tagging.eer"]
+from aedtk.experiments.metrics import BY_CLASS, BY_FOLD, METRICS
+from aedtk.experiments.published import Published
+from aedtk.experiments.systems import POOLED, UNLIKE, System, class_metric, natural
+from aedtk.experiments.uncertainty import uncertainty_tables
+from aedtk.scoring.tables import EVENTS_AS_TAGS, UNDEFINED, Table, markdown_text
 
 
 class ResultTables:
-    """`shown` gathers the published figures that have found a place beside one of ours."""
-
-    def __init__(self, systems: list[System], published: list[Published]) -> None:
-        self.systems = systems
-        self.shown: set[Published] = set()
-        self.published = defaultdict(list)
-        for figure in published:
-            self.published[figure.fold, figure.metric, figure.label].append(figure)
+    def __init__(self, systems: list[System], published: Published, against: str | None) -> None:
+        self.systems, self.published, self.against = systems, published, against
         self.folds = sorted({fold for system in systems for fold in system.runs}, key=natural)
 
     def sections(self, suffix: str) -> Iterator[str]:
@@ -45,24 +25,43 @@ class ResultTables:
             yield from (table.markdown() for table in self._by_fold(apart) if table.rows)
         for fold in sorted(named, key=lambda fold: fold != POOLED):
             systems = [system for system in self.systems if fold in system.runs]
-            tables = [*self._by_system(systems, fold), *self._by_class(systems, fold)]
+            tables = [
+                *self._by_system(systems, fold),
+                *uncertainty_tables(systems, fold, self.against),
+            ]
+            tables += self._by_class(systems, fold)
             if fold == POOLED:
                 tables += self._by_fold([*filter(str.isdecimal, self.folds), POOLED])
             title = "Cross-validation, folds pooled" if fold == POOLED else f"Fold {fold}"
             yield f"## {markdown_text(title)}{suffix}\n"
-            if self._references_differ(systems, fold):
-                yield (
-                    "**These runs were not all scored against the same labels.** Some may be left "
-                    "from another corpus or split: score them again or remove them.\n"
-                )
+            yield from (f"{warning}\n" for warning in self._warnings(systems, fold))
             yield from (table.markdown() for table in tables if table.rows)
+
+    def _warnings(self, systems: list[System], fold: str) -> Iterator[str]:
+        if self._references_differ(systems, fold):
+            yield (
+                "**These runs were not all scored against the same labels.** Some may be left "
+                "from another corpus or split: score them again or remove them."
+            )
+        collars = {system.collars[fold] for system in systems} - {UNDEFINED}
+        if len(collars) > 1 or UNLIKE in collars:
+            yield (
+                "**These runs' events were matched with unlike collars**, whose figures are not "
+                "pooled or tested against each other. Score them all with one `--collar`."
+            )
+        scores = [score for system in systems for score in system.every_score(fold)]
+        psds_classes = {frozenset(s["psds_per_class"]) for s in scores if "psds_per_class" in s}
+        if len(psds_classes) > 1:
+            yield "**These runs' PSDS covers different classes**, so it can't be compared."
+        if any(score.get("events_as_tags") for score in scores):
+            yield f"**Detectors were scored on tags.** {EVENTS_AS_TAGS}"
 
     def _references_differ(self, systems: list[System], fold: str) -> bool:
         parts = [part for part in self.folds if part.isdecimal()] if fold == POOLED else [fold]
         return any(
             len({size for system in systems for size in system.values(part, count)}) > 1
             for part in parts
-            for count in ("frame.reference", "tagging.reference")
+            for count in ("frame.reference", "segment.reference", "tagging.reference")
         )
 
     def _by_system(self, systems: list[System], fold: str) -> Iterator[Table]:
@@ -79,8 +78,7 @@ class ResultTables:
         """The head as it is, or else a variant with a published figure. Scores have no say."""
 
         def is_published(system: System) -> bool:
-            figures = (figure for metric in METRICS for figure in self.published[fold, metric, ""])
-            return any(figure.is_about(system.name) for figure in figures)
+            return any(self.published.about(system.name, fold, metric) for metric in METRICS)
 
         return max(family, key=lambda system: (system.name == system.base, is_published(system)))
 
@@ -128,20 +126,19 @@ class ResultTables:
         row["Runs"] = Cell(str(len(system.runs[fold])))
         if covered := system.values(fold, "tagging.tags_covered"):
             row["Tags covered"] = Cell(f"{fmean(covered):.4g}")
+        row["Collar"] = Cell(system.collars[fold])
         return row | {name: self._cell(system, fold, metric) for metric, name in METRICS.items()}
 
     def _mean_row(self, name: str, systems: list[System], fold: str) -> dict[str, Cell]:
         row = {"Runs": Cell(str(sum(len(system.runs[fold]) for system in systems)))}
+        alike = len({system.collars[fold] for system in systems}) == 1
         for metric, title in METRICS.items():
+            if metric.startswith("suited_event") and not alike:
+                continue
             means = [fmean(values) for s in systems if (values := s.values(fold, metric))]
-            row[title] = Cell(spread(means), self._published(name, fold, metric, ""))
+            row[title] = Cell(spread(means), self.published.beside(name, systems, fold, metric))
         return row
 
     def _cell(self, system: System, fold: str, metric: str, label: str = "") -> Cell:
-        published = self._published(system.name, fold, metric, label)
+        published = self.published.beside(system.name, [system], fold, metric, label)
         return Cell(spread(system.values(fold, metric, label)), published)
-
-    def _published(self, name: str, fold: str, metric: str, label: str) -> float | None:
-        figures = [f for f in self.published[fold, metric, label] if f.is_about(name)]
-        self.shown.update(figures)
-        return figures[0].value if figures else None

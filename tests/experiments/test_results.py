@@ -1,17 +1,22 @@
+import hashlib
 import json
 import re
+import shutil
 from itertools import product
 from pathlib import Path
 
 import pytest
 
+from aedtk.config.loading import config_yaml, load_config
 from aedtk.data.datadir import DataDir, write_datadir
 from aedtk.data.events import Event
 from aedtk.errors import UserError
 from aedtk.scoring.detection import score_events
+from aedtk.scoring.evaluation import EventComparison
 from aedtk.scoring.tagging import score_tags
 
 EGS = Path(__file__).parents[2] / "egs"
+PUBLISHED = "Frame macro F1 (published)"
 
 
 def save(folder, score):
@@ -68,6 +73,20 @@ def test_seeds_variants_and_published_figures(aedtk, tmp_path):
     assert others == {"Winner, eval": {"Segment error rate (published)": "0.791"}}
 
 
+def save_run(folder, score, recipe, *changes):
+    """A score beside the config that `train` would have stored for a recipe's paper.yaml."""
+    save(folder, score)
+    head = folder.parent.name.partition("_")[2].partition("-")[0]
+    config = load_config(EGS / recipe / "conf/paper.yaml", [f"model.head={head}", *changes])
+    (folder / "config.yaml").write_text(config_yaml(config))
+
+
+def street(found, cars=304):
+    """The score of a set with TUT 2017's counts, of whose events a system finds some."""
+    events = [Event(k, k + 1, "car" if k < cars else "children") for k in range(659)]
+    return score_events({"x": events}, {"x": events[:found]}) | {"recordings": 24}
+
+
 def test_the_chain_papers_tables(aedtk, tmp_path):
     orders = [
         "higher_f1",
@@ -77,32 +96,116 @@ def test_the_chain_papers_tables(aedtk, tmp_path):
         *map("random{}".format, "12345"),
     ]
     for found, name in enumerate(["linear", "gru", *(f"chain-{order}" for order in orders)], 1):
-        save(tmp_path / f"seed0/paper_{name}/1", detector(11, found))
+        save_run(tmp_path / f"seed0/paper_{name}/1", street(found), "tut2017")
     text = aedtk("results", tmp_path, "--published", EGS / "tut2017/conf/published.tsv").stdout
-    heads = {
-        name: row["Frame macro F1 (published)"] for name, row in table(text, "By head").items()
-    }
+    heads = {name: row[PUBLISHED] for name, row in table(text, "By head").items()}
     assert heads == {
         "paper_chain-higher_f1": "0.411",
         "paper_gru": "0.375",
         "paper_linear": "0.358",
     }
     assert not [name for name in table(text, "not run here") if "chain" in name]
-    mean = table(text, "By variant of paper_chain")[r"paper_chain-\*"]
-    assert (mean["Runs"], mean["Frame macro F1 (published)"]) == ("9", "0.374")
-    assert mean["Frame macro F1"][:5] == f"{sum(2 * n / (11 + n) for n in range(3, 12)) / 9:.3f}"
+    variants = table(text, "By variant of paper_chain")
+    assert variants["paper_chain-lower_freq"][PUBLISHED] == "0.368"
+    mean = variants[r"paper_chain-\*"]
+    assert (mean["Runs"], mean[PUBLISHED]) == ("9", "0.374")
+    assert mean["Frame macro F1"][:5] == f"{sum(n / (304 + n) for n in range(3, 12)) / 9:.3f}"
+    assert table(text, "Frame F1 by class")["car"]["paper_linear (published)"] == "0.538"
 
 
-def test_the_mfom_papers_tables(aedtk, tmp_path):
+@pytest.mark.parametrize(
+    ("cars", "changes", "reason"),
+    [(303, [], "counts aren't the public"), (304, ["train.epochs=1"], "for other settings")],
+)
+def test_published_figures_stand_beside_no_other_data_or_settings(
+    aedtk, tmp_path, cars, changes, reason
+):
+    save_run(tmp_path / "paper_linear/1", street(5, cars), "tut2017", *changes)
+    text = aedtk("results", tmp_path, "--published", EGS / "tut2017/conf/published.tsv").stdout
+    assert PUBLISHED not in table(text, "By head")["paper_linear"] and reason in text
+    assert ("Challenge baseline" in text) == (cars == 304)
+
+
+def test_a_trained_system_is_known_by_its_settings(aedtk, toy, toy_tagger, tmp_path):
+    save(folder := tmp_path / "small_linear/eval", detector(3, 3))
+    shutil.copy(toy_tagger / "config.yaml", folder)
+    config = load_config(toy.root / "small.yaml", ["train.epochs=20", "model.window=4"])
+    (tmp_path / "own.yaml").write_text(config_yaml(config))
+    rows = "system\tfold\tmetric\tvalue\tconfig\nlinear\teval\tframe.macro_f1\t0.9\town.yaml\n"
+    (tmp_path / "published.tsv").write_text(rows)
+    text = aedtk("results", tmp_path, "--published", tmp_path / "published.tsv").stdout
+    assert table(text, "By head")["small_linear"][PUBLISHED] == "0.900"
+
+
+def test_the_mfom_papers_tables_need_the_verified_download(aedtk, tmp_path):
     values = {"linear": 0.5, "linear-control": 0.1, "linear-mfom": 0.9}
     for (name, value), seed, fold in product(values.items(), "01", "12345"):
         tagging = score_tags({"x": ["c"], "y": []}, {"x": {"c": value}, "y": {"c": 0.5}})
-        save(tmp_path / f"seed{seed}/paper_{name}/{fold}", {"tagging": tagging})
-    text = aedtk("results", tmp_path, "--published", EGS / "chime_home/conf/published.tsv").stdout
+        score = {"tagging": tagging, "recordings": 389 + (fold == "1")}
+        save_run(tmp_path / f"seed{seed}/paper_{name}/{fold}", score, "chime_home")
+    conf, corpus = shutil.copytree(EGS / "chime_home/conf", tmp_path / "conf"), tmp_path / "corpus"
+    archive = Path(shutil.make_archive(corpus / "archives/chime", "zip", conf))
+    checksum = hashlib.md5(archive.read_bytes()).hexdigest()
+    (conf / "archives.txt").write_text(f"http://127.0.0.1/chime.zip md5:{checksum}")
+    command = ["results", tmp_path, "--published", conf / "published.tsv", "--corpus", corpus]
+    assert "(published)" not in aedtk(*command).stdout
+
+    aedtk("download", conf / "archives.txt", corpus)  # the archive is there, so nothing is fetched
+    text = aedtk(*command).stdout
     rows = table(text, "EER by fold").values()
     assert [row["Fold 3"][:5] for row in rows] == ["0.500", "1.000", "0.000"]
     assert [row["Fold 3 (published)"] for row in rows] == ["0.093", "–", "0.079"]
-    assert table(text, "paper_linear-mfom by tag and fold")["c"]["Pooled"] == "0.000 ± 0.000"
+    tag = table(text, "paper_linear-mfom by tag and fold")["c"]
+    assert (tag["Pooled"], tag["Pooled (published)"]) == ("0.000 ± 0.000", "0.152")
+
+
+def test_systems_are_averaged_over_the_same_classes(aedtk, tmp_path):
+    reference = {"x": [Event(0, 1, "a"), Event(1, 2, "b")]}
+    for name, extra in {"a_linear": [], "a_chain": [Event(3, 4, "c")]}.items():
+        save(tmp_path / name / "eval", score_events(reference, {"x": [Event(0, 1, "a"), *extra]}))
+    rows = table(aedtk("results", tmp_path).stdout, "By head").values()
+    assert [row["Segment macro F1"] for row in rows] == ["0.500", "0.500"]
+    assert len({row["Segment micro F1"] for row in rows}) == 2
+
+
+def clips(found, fold="", length=0.1, **options):
+    """The whole score of a system that finds the one event in so many of 20 clips."""
+    reference = {f"{fold}/{k}": [Event(1, 1 + length, "a")] for k in range(20)}
+    return EventComparison(reference, dict(list(reference.items())[:found]), **options).score()
+
+
+def test_events_lead_with_intervals_and_a_paired_test(aedtk, tmp_path):
+    for (name, found), fold in product({"a_chain": 18, "a_linear": 10}.items(), "12"):
+        save(tmp_path / name / fold, clips(found, fold, length=0.1 + 0.01 * (fold == "2")))
+    text = aedtk("results", tmp_path).stdout
+    row = table(text, "By head")["a_linear"]
+    assert list(row.items())[2:4] == [("Collar", "±20–22 ms"), ("Event macro F1", "0.667")]
+    assert row["Clip sets right"] == "0.500"
+    low, high = map(float, table(text, "95% intervals")["a_linear"]["Event micro F1"].split(" to "))
+    assert (low, high) == pytest.approx((0.52, 0.79), abs=0.03)  # 2r / (1 + r), r = 0.5 ± 0.15
+    test = table(text, "Paired tests against a_linear")["a_chain"]
+    assert test["Difference"] == "+0.281" and float(test["p"]) < 0.01
+    assert "Paired tests against a_chain" in aedtk("results", tmp_path, "--against=a_chain").stdout
+
+
+@pytest.mark.parametrize("other", [{"length": 0.5}, {"collar": 0.021}, {"onsets": True}])
+def test_unlike_collars_are_not_pooled(aedtk, tmp_path, other):
+    save(tmp_path / "a_linear/1", clips(9, "1"))
+    save(tmp_path / "a_linear/2", clips(9, "2", **other))
+    text = aedtk("results", tmp_path).stdout
+    row = table(text, "By head")["a_linear"]
+    assert "unlike collars" in text and "Event macro F1" not in row and "Segment macro F1" in row
+    assert ("DCASE event macro F1" in row) == ("length" in other)
+    assert "Event macro F1" not in table(text, "95% intervals")["a_linear"]
+
+
+def test_a_score_from_before_collars_and_intervals_stands_beside_a_new_one(aedtk, tmp_path):
+    new = clips(10)
+    save(tmp_path / "a_chain/eval", new)
+    save(tmp_path / "a_linear/eval", {key: new[key] for key in ("segment", "frame")})
+    text = aedtk("results", tmp_path).stdout
+    assert [row["Event macro F1"] for row in table(text, "By head").values()] == ["0.667", "–"]
+    assert list(table(text, "95% intervals")) == ["a_chain"]
 
 
 def test_named_folds_stand_side_by_side(aedtk, tmp_path):
