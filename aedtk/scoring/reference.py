@@ -45,18 +45,24 @@ def read_reference(path: Path, options: LabelOptions) -> Reference:
 def _regions_beside(
     path: Path, labels: Labels, classes: list[str], renames: dict[str, str]
 ) -> Regions | None:
-    """From any regions.tsv with a label file or in a folder, less what the labels call unknown."""
+    """From any regions.tsv with a label file or in a folder, less what the labels call unknown.
+
+    Recordings and classes that only the regions name are added to `labels` and `classes`.
+    """
     folder, listed = path if path.is_dir() else path.parent, labels.events or labels.tags or {}
     # Beside another file than these, regions.tsv may also be about other files' recordings.
     if (folder / REGIONS_FILE).is_file() and (path.is_dir() or path.stem in ("events", "tags")):
         names = {cells[0] for _, cells in read_columns(folder / REGIONS_FILE, ["filename"])}
         for name in sorted(names.difference(match_names(names, listed))):
-            listed[name] = []  # it was checked, and nothing was found
+            listed[name] = []
 
     problems, own_name = Problems(), recording_name(Path(path.name or "reference"))
     places = {id_ or own_name: folder / REGIONS_FILE for id_ in listed}
     found = find_regions(folder, places, labels, LabelOptions(), problems, missing=Problems())
     given = {id_: found[name] for id_ in listed if (name := id_ or own_name) in found}
+    named = {region.label.casefold(): region.label for own in given.values() for region in own}
+    taken = {"", *(label.casefold() for label in (*classes, *renames))}
+    classes += [label for folded, label in named.items() if folded not in taken]
     given = with_class_names(given, classes, renames)
     lengths = dict.fromkeys(listed, MAX_SECONDS)
     regions = complete_regions(given, labels.unknown, lengths, classes, problems)

@@ -29,6 +29,7 @@ with warnings.catch_warnings(action="ignore"):
 HOP = 0.064
 CLIPS = {"recordings": 2000, "seconds": 10, "classes": 10}
 DAY = {"recordings": 1, "seconds": 24 * 3600, "classes": 10}
+MILLION = {"recordings": 2000, "seconds": 1000, "classes": 500}  # of events
 
 
 def make_labels(recordings, seconds, classes):
@@ -141,7 +142,7 @@ def main():
     larger = [CLIPS | {"recordings": 20_000}, CLIPS | {"classes": 500}, DAY]
     for size in [CLIPS, *larger]:
         bench_detection(size, with_peer=size is CLIPS)
-    for size in [CLIPS | {"recordings": 20}, CLIPS, *larger]:
+    for size in [CLIPS | {"recordings": 20}, CLIPS, *larger, MILLION]:
         with tempfile.TemporaryDirectory() as folder:
             bench_command(Path(folder), size)
     usual = CLIPS | {"recordings": 1168}

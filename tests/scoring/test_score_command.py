@@ -200,6 +200,9 @@ def test_regions_beside_a_label_file_count(score, write):
         for level in ("event", "segment", "iou80", "intersection"):
             assert [figures[level][key] for key in ("reference", "detected")] == [1, 2]
 
+    write("set/regions.tsv", HEADER + "a.wav\t0\t3\tcat\nchecked.wav\t0\t1\n")
+    assert score(reference, hypothesis)["event"]["per_class"]["cat"]["detected"] == 1
+
     write("set/regions.tsv", HEADER + "other.wav\t0\t3\n")
     with pytest.raises(UserError, match="2 of 2 recordings have no labelled region"):
         score(reference.rename(reference.with_name("mine.tsv")), hypothesis)
