@@ -61,8 +61,10 @@ def pool(parts: list[dict[str, Any]]) -> dict[str, Any]:
             total.update({name: row[count] for name, row in part["per_class"].items()})
     classes = sorted(totals["reference"])
     wanted, found, right = ([total[name] for name in classes] for total in totals.values())
-    swaps = sum(part["substitutions"] for part in parts) if "substitutions" in parts[0] else None
-    return f1_figures(classes, wanted, found, right, swaps)
+    substitutions = (
+        sum(part["substitutions"] for part in parts) if "substitutions" in parts[0] else None
+    )
+    return f1_figures(classes, wanted, found, right, substitutions)
 
 
 def exact_share(total: int, correct: int) -> dict[str, Any]:
@@ -81,15 +83,17 @@ def mean(values: Iterable[float | None]) -> float | None:
     return fmean(defined) if defined else None
 
 
-def _rates(reference: int, detected: int, correct: int, swaps: int | None) -> dict[str, Any]:
+def _rates(
+    reference: int, detected: int, correct: int, substitutions: int | None
+) -> dict[str, Any]:
     missed, extra = reference - correct, detected - correct
     rates = {
         "f1": _ratio(2 * correct, reference + detected),
         "precision": _ratio(correct, detected),
         "recall": _ratio(correct, reference),
     }
-    if swaps is not None:
-        rates["error_rate"] = _ratio(missed + extra - swaps, reference)
+    if substitutions is not None:
+        rates["error_rate"] = _ratio(missed + extra - substitutions, reference)
         rates["count_error"] = _ratio(detected - reference, reference)
     return rates | {"reference": reference, "detected": detected, "correct": correct}
 

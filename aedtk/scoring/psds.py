@@ -22,8 +22,8 @@ from aedtk.scoring.spans import (
     microseconds,
 )
 
-MAX_ALARMS_AN_HOUR = 100
-MICROSECONDS_AN_HOUR = 3600e6
+MAX_ALARMS_PER_HOUR = 100
+MICROSECONDS_PER_HOUR = 3600e6
 
 
 class Scenario(NamedTuple):
@@ -111,7 +111,7 @@ def score_frames(
         frames, column = truth.frames_of(label)
         if not len(column):
             continue
-        hours = frames.length.sum() / MICROSECONDS_AN_HOUR if truth.mask else seconds / 3600
+        hours = frames.length.sum() / MICROSECONDS_PER_HOUR if truth.mask else seconds / 3600
         detections = _all_detections(frames, column)
         events = truth.events_of(label)
         covered = detections.whole.covered_by(events)
@@ -119,7 +119,7 @@ def score_frames(
             relevant = enough(covered, detections.whole.length, scenario.dtc)
             hits = _hits(detections, relevant, events, scenario.gtc) / max(len(events.start), 1)
             alarms = _alive(detections, ~relevant) / hours
-            usable = detections.operating & (alarms <= MAX_ALARMS_AN_HOUR)
+            usable = detections.operating & (alarms <= MAX_ALARMS_PER_HOUR)
             if scenario.alpha_ct:
                 rates = _cross_triggers(detections, ~relevant, usable, truth, label, scenario.cttc)
                 alarms += scenario.alpha_ct * _alive(detections, rates)
@@ -204,14 +204,14 @@ def _cross_triggers(
     pairs, pair = np.unique(alarm * classes + truth.labels[others][event], return_inverse=True)
     step, other = matter[pairs // classes], pairs % classes
     triggered = enough(np.bincount(pair, shared), detections.whole.take(step).length, cttc)
-    rates = triggered * MICROSECONDS_AN_HOUR / truth.class_time[other]
+    rates = triggered * MICROSECONDS_PER_HOUR / truth.class_time[other]
     return np.bincount(step, rates, len(false)) / max(classes - 1, 1)
 
 
 def _staircase(alarms: np.ndarray, hits: np.ndarray) -> Curve:
     order = np.argsort(alarms)
     alarms, best = np.r_[0, alarms[order]], np.maximum.accumulate(np.r_[0, hits[order]])
-    corners = (np.diff(best, prepend=-1) > 0) & (alarms <= MAX_ALARMS_AN_HOUR)
+    corners = (np.diff(best, prepend=-1) > 0) & (alarms <= MAX_ALARMS_PER_HOUR)
     return Curve(alarms[corners], best[corners])
 
 
@@ -227,5 +227,5 @@ def _area(curves: list[Curve], alpha_st: float) -> float:
         for power in (1, 2)
     )
     effective = mean - alpha_st * np.sqrt(np.maximum(mean_square - mean**2, 0))
-    widths = np.diff(alarms[order], append=MAX_ALARMS_AN_HOUR)
-    return float(np.maximum(effective, 0) @ widths / MAX_ALARMS_AN_HOUR)
+    widths = np.diff(alarms[order], append=MAX_ALARMS_PER_HOUR)
+    return float(np.maximum(effective, 0) @ widths / MAX_ALARMS_PER_HOUR)
