@@ -61,10 +61,10 @@ def settle_classes(labels: Labels, options: LabelOptions) -> Labels:
         tags = {name: [tag for tag in of if of[tag] >= least] for name, of in scores.items()}
         labels = replace(labels, tags=tags, tag_scores=None)
     asked = {**options.label_map, **options.renames}
-    labels = rename_as_asked(_without_non_classes(labels, set(map(_loosely, asked))), options)
+    labels = rename_as_asked(_without_non_classes(labels, set(map(loose_key, asked))), options)
     meant = set(map(clean_label, asked.values()))
     labels = _unify(
-        labels, None, lambda x: x if x in meant else _loosely(x), "punctuation or width"
+        labels, None, lambda x: x if x in meant else loose_key(x), "punctuation or width"
     )
     _say_likely_slips(count_labels(labels))
     return labels
@@ -122,14 +122,14 @@ def rename_as_asked(labels: Labels, options: LabelOptions) -> Labels:
     }
     classes = _all_classes(labels) if asked else Counter()
     exact = {old.casefold(): new for old, new in asked.items()}
-    loose = {_loosely(old): new for old, new in asked.items()}
+    loose = {loose_key(old): new for old, new in asked.items()}
     changes = {
-        label: exact.get(label.casefold(), loose[_loosely(label)])
+        label: exact.get(label.casefold(), loose[loose_key(label)])
         for label in classes
-        if _loosely(label) in loose
+        if loose_key(label) in loose
     }
     for old in options.renames:
-        if _loosely(clean_label(old)) not in map(_loosely, changes):
+        if loose_key(clean_label(old)) not in map(loose_key, changes):
             raise UserError(
                 f"There is no class {old} to rename or drop. "
                 f"The classes are: {some(sorted(classes), 30)}."
@@ -156,7 +156,7 @@ def _unify(labels: Labels, source: Path | None, key: Callable[[str], str], how: 
     counts = _all_classes(labels)
     _check_class_count(source, counts)
     usual: dict[str, str] = {}
-    for label in sorted(counts, key=lambda x: (-counts[x], len(x.encode(errors="replace")))):
+    for label in sorted(counts, key=lambda x: (-counts[x], not x.isascii(), len(x), x.isupper())):
         usual.setdefault(key(label), label)
     changes = {old: usual[key(old)] for old in counts if usual[key(old)] != old}
     if changes:
@@ -165,7 +165,7 @@ def _unify(labels: Labels, source: Path | None, key: Callable[[str], str], how: 
     return rename(labels, changes)
 
 
-def _loosely(label: str) -> str:
+def loose_key(label: str) -> str:
     """The same for `dog bark`, `Dog_bark` and `dog-bark.`. Signs as in `A+` and `a'` count."""
     plain = unicodedata.normalize("NFKC", label).casefold()
     return re.sub(r"(?<=[^\W_])[ _-]+(?=[^\W_])|(?<=[^\W_])[.,;。]+$", " ", plain).strip()
@@ -173,7 +173,7 @@ def _loosely(label: str) -> str:
 
 def _without_non_classes(labels: Labels, renamed: Collection[str]) -> Labels:
     """Events such as `dog?` and `unknown` become unknown stretches, and `no call` nothing."""
-    classes = {x for x in count_labels(labels) if labels.events and _loosely(x) not in renamed}
+    classes = {x for x in count_labels(labels) if labels.events and loose_key(x) not in renamed}
     absent = {label for label in classes if _NO_SOUND.fullmatch(label)}
     unknown = {label: "" for label in classes if _NO_CLASS.fullmatch(label)}
     unknown |= {x: x.rstrip("? ") for x in classes - unknown.keys() if x.endswith("?")}

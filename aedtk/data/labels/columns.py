@@ -10,11 +10,11 @@ from aedtk.data.labels.header import COUNTED, Header, role_of
 from aedtk.data.labels.layout import PRESENCE_ROLES, ROLES, Layout, cell
 from aedtk.data.labels.names import has_audio_suffix
 from aedtk.data.labels.presence import Presence, is_denial, presence_of
-from aedtk.data.labels.rows import EDGES
+from aedtk.data.labels.rows import EDGES, is_data
 from aedtk.data.labels.source import NoLabelsError
 from aedtk.data.labels.table import Table
 from aedtk.data.labels.times import MISSING, is_fraction, to_number, to_seconds
-from aedtk.data.tables import from_cell, is_comment
+from aedtk.data.tables import from_cell
 from aedtk.errors import UserError, some
 
 SAMPLE_CELLS = 1_000_000
@@ -79,7 +79,7 @@ class Columns:
     @cached_property
     def body(self) -> list[list[str]]:
         rows = islice(self.table.below(self.header.line), SAMPLE_CELLS // self.found.width + 1)
-        return [cells for _, cells in rows if cells != self.header.cells and not is_comment(cells)]
+        return [cells for _, cells in rows if is_data(cells, self.found)]
 
     def values(self, at: int) -> list[str]:
         """A column's cells that are not empty."""
@@ -155,13 +155,13 @@ class Columns:
             denies = any(map(is_denial, words))
             if found.label is None and not role and not _VERDICT_KEY.search(keys[at]):
                 continue  # it may be a class's own column
-            if words and None not in meanings and (role or denies):
-                if getattr(found, role or "present") is None:
-                    setattr(found, role or "present", at)
-                    continue
-            elif _SOFT_KEY.search(keys[at]) and self._holds_shares(at):
+            if _SOFT_KEY.search(keys[at]) and self._holds_shares(at):
                 if found.confidence is None and "confidence" not in self.given:
                     found.confidence = at
+                continue
+            is_clear = meanings - {None} if role else denies and None not in meanings
+            if is_clear and getattr(found, role or "present") is None:
+                setattr(found, role or "present", at)
                 continue
             is_mixed = meanings & {Presence.ABSENT, Presence.UNKNOWN}
             if denies or (role and words) or (_VERDICT_KEY.search(keys[at]) and is_mixed):

@@ -15,7 +15,7 @@ from aedtk.errors import UserError
 
 SOFT_BELOW = 0.5
 
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Entry(NamedTuple):
@@ -86,8 +86,8 @@ class _Collector:
         self.found = Labels(events=self.events)
         self.ends: dict[str, float] = {}
         self.weighs = source.options.columns.get("confidence") != ""
-        self.has_decimal_points = False
-        self.maybe_thousands: tuple[int, str] | None = None
+        self.decimal_marks: set[str] = set()
+        self.maybe_thousands: dict[str, tuple[int, str]] = {}  # by mark, a line and its time
 
     def add(self, entry: Entry) -> None:
         name, found = entry.name, self.found
@@ -110,13 +110,14 @@ class _Collector:
                 self.ends[name], found.origins[name] = offset, (self.source.path, entry.line)
 
     def labels(self) -> Labels:
-        if self.maybe_thousands and self.has_decimal_points:
-            line, text = self.maybe_thousands
-            self.source.report(
-                line,
-                f"is the comma in {text} a decimal one? Other times have a decimal point. "
-                "Write all times one way.",
-            )
+        for mark, (line, text) in self.maybe_thousands.items():
+            if {*self.decimal_marks, *self.maybe_thousands} != {mark}:
+                own, other = ("comma", "point") if mark == "," else ("point", "comma")
+                self.source.report(
+                    line,
+                    f"is the {own} in {text} a decimal one? Other times have a decimal {other}. "
+                    "Write all times one way.",
+                )
         self._apply_min_confidence()
         return self.found
 
@@ -155,10 +156,10 @@ class _Collector:
         seconds = to_seconds(text)
         if seconds is None:
             raise RowError(f"{text[:40]!r} is not a time. Write seconds, as in 83.5, or 1:23.5.")
-        if "." in text:
-            self.has_decimal_points = True
-        elif _MAYBE_THOUSANDS.fullmatch(text):
-            self.maybe_thousands = line, text
+        if _MAYBE_THOUSANDS.fullmatch(text):
+            self.maybe_thousands[text[-4]] = line, text
+        elif (at := max(text.rfind("."), text.rfind(","))) >= 0:
+            self.decimal_marks.add(text[at])
         unit = self.source.options.time_unit if unit == 1 else unit
         if unit != 1 and ":" not in text:
             seconds = round(seconds * unit, 9)

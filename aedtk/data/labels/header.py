@@ -63,7 +63,7 @@ class Header:
         """Take in the row below, if it gives the columns' units."""
         words = [text.strip("()[] ").lower().removeprefix("in ") for text in cells]
         others = [word for word in words if word not in _UNITS and not _CLOCK_UNIT.fullmatch(word)]
-        if 1 < len(words) != len(others) and all(map(_OTHER_UNITS.fullmatch, others)):
+        if len(words) > 1 and all(map(_OTHER_UNITS.fullmatch, others)):
             self.line = line
             self.units = [_UNITS.get(cell(words, at), old) for at, old in enumerate(self.units)]
 

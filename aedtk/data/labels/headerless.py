@@ -8,7 +8,7 @@ from aedtk.data.labels.layout import Layout, cell
 from aedtk.data.labels.names import has_audio_suffix
 from aedtk.data.labels.presence import is_denial, presence_of
 from aedtk.data.labels.source import NoLabelsError, Source
-from aedtk.data.labels.table import Table, data_rows
+from aedtk.data.labels.table import Table
 from aedtk.data.labels.times import is_fraction, time_pairs, to_number, to_seconds
 from aedtk.data.tables import is_comment
 from aedtk.errors import UserError, some
@@ -24,7 +24,7 @@ def headerless_layout(table: Table) -> Layout:
     if "classes" in source.options.columns:
         raise UserError(f"{source.path} has no header to name the classes. Add one.")
     given = {role: int(n) - 1 if n else None for role, n in source.options.columns.items()}
-    rows = data_rows(table) or [table.sample[0][1]]
+    rows = [cells for _, cells in table.sample if not is_comment(cells)] or [table.sample[0][1]]
     onset = given["onset"] if "onset" in given else _find_onset(source, rows)
     if onset is None:
         layout = _tag_layout(source, rows, given)

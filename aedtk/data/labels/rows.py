@@ -1,12 +1,13 @@
 """The rows of a table whose layout is known, as entries, tags or tag scores."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from aedtk.data.audio import MAX_SECONDS
 from aedtk.data.events import Region
-from aedtk.data.labels.classes import ClassNames
+from aedtk.data.labels.classes import ClassNames, loose_key
 from aedtk.data.labels.entries import Entry, RowError, check_recording_count, collect, join_touching
 from aedtk.data.labels.layout import PRESENCE_ROLES, Layout, cell
 from aedtk.data.labels.presence import Presence, presence_of
@@ -42,7 +43,7 @@ class Rows:
     def __iter__(self) -> Iterator[Row]:
         layout = self.layout
         for line, cells in self.table.below(layout.first_line - 1):
-            if cells == layout.header or is_comment(cells) or self._is_total(cells):
+            if not is_data(cells, layout):
                 continue
             if layout.filename is not None and not cell(cells, layout.filename):
                 self.source.report(line, "the file name is empty. Fill it in, or delete the row.")
@@ -129,7 +130,7 @@ class Rows:
         for line, cells in rows:
             edge = cell(cells, self.layout.edge).lower()
             for entry in self.entries_in(line, cells):
-                waiting = started.setdefault((entry.name, entry.label.casefold()), [])
+                waiting = started.setdefault((entry.name, loose_key(entry.label)), [])
                 if edge in _STARTS:
                     waiting.append(entry)
                 elif edge not in _STOPS:
@@ -150,7 +151,7 @@ class Rows:
                 lengths.append(round(offset - onset, 3))
             elif duration := to_seconds(cell(cells, layout.duration)):
                 lengths.append(duration)
-        return 2 * lengths.count(max(lengths, default=0)) > len(lengths)
+        return 2 * max(Counter(lengths).values(), default=0) > max(len(lengths), 2)
 
     def _tags(self) -> Labels:
         layout, classes = self.layout, ClassNames(self.source.path)
@@ -206,10 +207,12 @@ class Rows:
             check_recording_count(self.source, len(found.origins))
         return name
 
-    def _is_total(self, cells: list[str]) -> bool:
-        """A spreadsheet's sum under the columns."""
-        is_sum = cells[0] in ("Total", "TOTAL", "Sum") and len(cells) > 1
-        return is_sum and not cell(cells, self.layout.label or len(cells))
+
+def is_data(cells: list[str], layout: Layout) -> bool:
+    """Not the header again, a comment, or a spreadsheet's sum under the columns."""
+    is_sum = cells[0] in ("Total", "TOTAL", "Sum") and len(cells) > 1
+    is_total = is_sum and not cell(cells, layout.label or len(cells))
+    return not (is_total or cells == layout.header or is_comment(cells))
 
 
 def _answer(text: str, blank: Presence) -> Presence:

@@ -41,6 +41,7 @@ class Source:
     tiers: set[str] = field(default_factory=set)
     problems: Problems = field(default_factory=Problems)
     remarks: list[str] = field(default_factory=list)
+    _last_reported: tuple[int, str] | None = None
 
     @cached_property
     def content(self) -> bytes:
@@ -69,7 +70,9 @@ class Source:
         return split_lines(self.path, self.text)
 
     def report(self, line: int, problem: str) -> None:
-        self.problems.add(f"{self.path}:{line}: {problem}")
+        if (line, problem) != self._last_reported:  # a row may give an entry for each class
+            self.problems.add(f"{self.path}:{line}: {problem}")
+        self._last_reported = line, problem
 
     def choose(self, filled: Iterable[str], kind: str = "tier") -> list[str]:
         """Which of the tiers or sheets with labels to read. One may hold notes, or be a draft."""

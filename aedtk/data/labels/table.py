@@ -11,7 +11,7 @@ from aedtk.data.labels.header import Header, fold, key_and_unit, role_of
 from aedtk.data.labels.names import has_audio_suffix
 from aedtk.data.labels.source import Source
 from aedtk.data.labels.times import time_pairs, to_seconds
-from aedtk.data.tables import Row, is_comment, split_rows
+from aedtk.data.tables import Row, split_rows
 from aedtk.errors import UserError, some
 
 SAMPLE_ROWS = 100
@@ -116,9 +116,10 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def data_rows(table: Table) -> list[list[str]]:
-    """The first rows, without comments."""
-    return [cells for _, cells in table.sample if not is_comment(cells)]
+def below_titles(table: Table) -> list[Row]:
+    """The first rows of a format that has no header, and three cells or more."""
+    rows = (row for row in table.sample if not is_comment(row[1]))
+    return list(dropwhile(lambda row: len(row[1]) < 3, rows))
 
 
 def _is_event(cells: list[str]) -> bool:

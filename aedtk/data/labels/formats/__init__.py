@@ -21,7 +21,9 @@ from aedtk.data.labels.score_table import is_large_score_table, read_score_table
 from aedtk.data.labels.source import Source
 from aedtk.data.labels.table import Table, text_table, unquoted_table
 from aedtk.data.labels.types import Labels
+from aedtk.errors import UserError
 
+NEVER_EMPTY = (".eaf", ".jams", ".json", ".svl", ".textgrid", *workbook.SUFFIXES)
 TEXT_READERS = (textgrid.read, elan.read_eaf, sonic_visualiser.read_svl, rttm.read, audacity.read)
 JSON_READERS = (jams.read, label_studio.read_json, json_records.read_own)
 TABLE_READERS = (
@@ -47,6 +49,8 @@ def read(source: Source) -> Labels:
 def _read(source: Source) -> Labels:
     if not source.options.columns and is_large_score_table(source.path):
         return read_score_table(source)
+    if source.path.suffix.lower() in NEVER_EMPTY and not source.content:
+        raise UserError(f"{source.path} is empty, as after a failed export. Save it again.")
     if workbook.is_workbook(source):
         return workbook.read(source, _read_table)
     if json_records.is_json(source):

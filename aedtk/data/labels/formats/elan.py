@@ -11,7 +11,7 @@ from aedtk.data.labels.header import Header
 from aedtk.data.labels.layout import cell
 from aedtk.data.labels.names import as_recording, has_audio_suffix
 from aedtk.data.labels.source import Source
-from aedtk.data.labels.table import Table
+from aedtk.data.labels.table import Table, below_titles
 from aedtk.data.labels.times import to_seconds
 from aedtk.data.labels.types import Labels
 
@@ -37,7 +37,7 @@ def read_export(table: Table) -> Labels | None:
     """Rows of `tier participant onsets offsets [durations] text`, or one column a tier."""
     if any(name not in ("tier", "Tier") for name in table.source.options.columns.values()):
         return None
-    rows = [row for row in table.sample if not row[1][0].startswith("#")]
+    rows = below_titles(table)
     if rows and sum(bool(_TIME_COLUMN.fullmatch(text)) for text in rows[0][1]) > 1:
         return collect_tiers(table.source, _tier_columns(table, Header(*rows[0])))
     for start, forms, times in product((2, 1), (3, 2, 1), (3, 2)):

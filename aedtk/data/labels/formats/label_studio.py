@@ -3,8 +3,9 @@
 import json
 import re
 from collections import Counter
+from itertools import count
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from aedtk.data.labels.entries import Entry, collect_tiers
 from aedtk.data.labels.formats.json_records import text_of
@@ -45,18 +46,13 @@ def read_csv(table: Table) -> Labels | None:
     has_regions = any(_REGIONS.match(text) for _, cells in table.sample for text in cells)
     if not has_regions:
         return None
-    line, keys = table.sample[0]
+    keys = next((cells for _, cells in table.sample if "annotation_id" in cells), None)
     with table.source.parsing("an export of Label Studio"):
-        tasks = [
-            (
-                line,
-                {
-                    k: json.loads(v) if _REGIONS.match(v) else v
-                    for k, v in zip(keys, cells, strict=False)
-                },
-            )
-            for line, cells in table.below(line)
-        ]
+        tasks = []
+        for line, cells in table.rows():
+            if any(map(_REGIONS.match, cells)) or any(has_audio_suffix(_path(x)) for x in cells):
+                values = [json.loads(text) if _REGIONS.match(text) else text for text in cells]
+                tasks.append((line, dict(zip(keys or map(str, count()), values, strict=False))))
         return _flat_labels(table.source, tasks)
 
 
@@ -114,7 +110,10 @@ def _labels(source: Source, annotations: list[Annotation]) -> Labels:
 
 def _recording(fields: dict[str, Any]) -> str:
     """The audio's path, without what the server put before it."""
-    urls = [text_of(value) for value in fields.values() if isinstance(value, str)]
-    paths = [unquote(url.partition("?d=")[2] or urlsplit(url).path) for url in urls]
-    path = [path for path in paths if has_audio_suffix(path)][0]  # noqa: RUF015
+    paths = [_path(text_of(value)) for value in fields.values() if isinstance(value, str)]
+    path, *_ = filter(has_audio_suffix, paths)
     return _UPLOAD.sub("", path) if _UPLOAD.match(path) else "/" + path.lstrip("/")
+
+
+def _path(url: str) -> str:
+    return unquote(url.partition("?d=")[2] or url.partition("?")[0])

@@ -9,13 +9,14 @@ from aedtk.data.labels.header import COUNTED
 from aedtk.data.labels.layout import Layout, cell
 from aedtk.data.labels.rows import Rows
 from aedtk.data.labels.source import Source
-from aedtk.data.labels.table import Table, data_rows
+from aedtk.data.labels.table import Table, below_titles
 from aedtk.data.labels.times import to_number
 from aedtk.data.labels.types import Labels
 from aedtk.errors import UserError, some
 
-_OWN_TIME = re.compile(r"\d+\.\d{9}")
-_MEASURES = re.compile(r"VALUE|PITCH|LEVEL|.*FREQ.*|EXTENT.*")
+_OWN_TIME = re.compile(r"\d+[.,]\d{9}")
+_OWN_HEADER = re.compile(r"(TIME|FRAME)(,(VALUE|PITCH|DURATION|LEVEL|LABEL))+")
+_MEASURES = re.compile(r"VALUE|PITCH|LEVEL")
 
 
 def read_svl(source: Source) -> Labels | None:
@@ -40,13 +41,13 @@ def read_svl(source: Source) -> Labels | None:
 
 def read_export(table: Table) -> Labels | None:
     """`time [value [duration [level]]] [label]`, where times have nine decimals."""
-    header = table.header_with("time", "label") or table.header_with("frame", "label")
-    if header and header.cells[0] in ("TIME", "FRAME") and header.cells[-1] == "LABEL":
+    header = table.header_with("time") or table.header_with("frame")
+    if header and _OWN_HEADER.fullmatch(",".join(header.cells)):
         if header.cells[0] == "FRAME":
             header.units[0] = COUNTED
-        preset = {"onset": 0, "label": len(header.cells) - 1}
+        preset = {"onset": 0, "label": header.find("label")}
         return Rows(table, Columns(table, header, preset, _MEASURES).layout()).read()
-    rows = data_rows(table)
+    rows = [cells for _, cells in below_titles(table)]
     if table.source.options.columns or not rows or not all(map(_starts_with_value, rows)):
         return None
     has_durations = all(_OWN_TIME.fullmatch(cell(cells, 2)) for cells in rows)
@@ -57,10 +58,17 @@ def read_export(table: Table) -> Labels | None:
         )
     width = max(*map(len, rows), 4 if has_durations else 3)
     return Rows(
-        table, Layout(onset=0, duration=2 if has_durations else None, label=width - 1, width=width)
+        table,
+        Layout(
+            onset=0,
+            duration=2 if has_durations else None,
+            label=width - 1,
+            width=width,
+            first_line=below_titles(table)[0][0],
+        ),
     ).read()
 
 
 def _starts_with_value(cells: list[str]) -> bool:
-    is_value = to_number(cell(cells, 1)) is not None and len(cells[1].partition(".")[2]) < 9
+    is_value = to_number(cell(cells, 1)) is not None and not re.search(r"[.,]\d{9}", cells[1])
     return is_value and bool(_OWN_TIME.fullmatch(cells[0]))

@@ -15,6 +15,8 @@ from aedtk.errors import UserError
 
 SUFFIXES = (".ods", ".xls", ".xlsb", ".xlsm", ".xlsx")
 
+_ODS = b"opendocument"
+
 
 def is_workbook(source: Source) -> bool:
     return source.content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0"))
@@ -43,8 +45,9 @@ def _sheets(source: Source) -> dict[str, Table]:
 
     try:
         with CalamineWorkbook.from_filelike(BytesIO(source.content)) as book:
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
-            return {sheet.name: listed_table(source, _cells(sheet)) for sheet in sheets}
+            merges = _ODS not in source.content[:200]  # calamine doesn't give those of ODS
+            sheets = [book.get_sheet_by_name(n, load_merged_cells=merges) for n in book.sheet_names]
+            return {sheet.name: listed_table(source, _cells(sheet, merges)) for sheet in sheets}
     except CalamineError as error:
         raise UserError(
             f"{source.path} is not a text file, nor a workbook that can be read ({error}). "
@@ -52,9 +55,10 @@ def _sheets(source: Source) -> dict[str, Table]:
         ) from None
 
 
-def _cells(sheet: Any) -> list[list[str]]:
+def _cells(sheet: Any, merges: bool) -> list[list[str]]:
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:  # a name may span its rows
+    # A file name may be merged over its rows.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
