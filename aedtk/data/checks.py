@@ -87,15 +87,17 @@ def check_event_times(
             overrun.add(id_)
             problems.add(
                 f"{labels.place(id_)}: an event ends at {end:g} s, but {id_} is {length:g} s "
-                f"long. {_likely_cause(end / length)}"
+                f"long. {_remedy_for_overrun(labels.origins[id_][0], end / length)}"
             )
     return overrun
 
 
-def _likely_cause(ratio: float) -> str:
+def _remedy_for_overrun(label_file: Path, ratio: float) -> str:
+    if label_file.with_name("wav.scp").exists():
+        return "Write times in seconds, not milliseconds or samples, and check the recording."
     if ratio > 5:
         return (
-            "If times are milliseconds, give prep-data --time-unit 0.001, and if they count "
+            "If times are milliseconds, give --time-unit 0.001, and if they count "
             "samples, --time-unit 1/RATE, as in 1/44100."
         )
     return (

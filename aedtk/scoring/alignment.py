@@ -7,7 +7,7 @@ from typing import TypeVar
 from aedtk.console import say
 from aedtk.data.events import Event, Events, Tags
 from aedtk.data.labels import match_names
-from aedtk.data.labels.read import recording_name
+from aedtk.data.labels.files import recording_name
 from aedtk.data.labels.types import TagScores
 from aedtk.errors import UserError, some
 

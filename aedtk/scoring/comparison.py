@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from aedtk.data.audio import MAX_SECONDS
 from aedtk.data.events import Events, Regions, Tags
 from aedtk.data.labels import LabelOptions, Labels, match_names, read_labels
+from aedtk.data.labels.read import read_output
 from aedtk.data.labels.times import to_number
 from aedtk.data.tables import read_rows
 from aedtk.errors import UserError, some
@@ -34,26 +35,29 @@ def score_files(
 ) -> dict[str, Any]:
     """The object that score.json holds."""
     reference = read_reference(reference_path, label_options)
-    comparison = read_comparison(reference, hypothesis, options)
+    comparison = read_comparison(reference, hypothesis, options, label_options)
     score = comparison.score()
     if options.sed_eval:
         if not isinstance(comparison, EventComparison) or comparison.events is None:
             raise UserError("--sed-eval needs events on both sides. Score without it.")
         score["sed_eval"] = sed_eval_figures(comparison.pair, comparison.tolerances["event"])
     if options.against:
-        rival = read_comparison(reference, options.against, options).score()
+        rival = read_comparison(reference, options.against, options, label_options).score()
         score["paired"] = _paired(score, rival, options.against)
     return with_intervals(score) | ({KEY: identity(reference.data)} if reference.data else {})
 
 
 def read_comparison(
-    reference: Reference, hypothesis: Path, options: ScoreOptions
+    reference: Reference,
+    hypothesis: Path,
+    options: ScoreOptions,
+    label_options: LabelOptions | None = None,
 ) -> EventComparison | TagComparison:
     """Events are compared with events. If either side has only tags, tags are compared."""
     if options.collar is not None and not 0 < options.collar <= MAX_SECONDS:
         raise UserError(f"--collar {options.collar:g}: write seconds above 0, such as 0.05.")
     truth, regions, data = reference.labels, reference.regions, reference.data
-    output, tables = _read_hypothesis(hypothesis)
+    output, tables = _read_hypothesis(hypothesis, label_options or LabelOptions())
     ids = (truth.events or truth.tags or {}).keys()
     align = Alignment(reference.path, hypothesis, ids, reference.classes)
     durations, groups = (data.durations, data.groups) if data else (None, {})
@@ -124,7 +128,7 @@ def _paired(score: dict[str, Any], rival: dict[str, Any], name: Path) -> dict[st
     return {"against": str(name), "tests": tests}
 
 
-def _read_hypothesis(path: Path) -> tuple[Labels, dict[str, Path]]:
+def _read_hypothesis(path: Path, options: LabelOptions) -> tuple[Labels, dict[str, Path]]:
     """The system's labels, and its tables of frame scores."""
     if (path / "events.tsv").is_file():
         return read_labels(path / "events.tsv"), find_tables(path / "scores")
@@ -136,7 +140,7 @@ def _read_hypothesis(path: Path) -> tuple[Labels, dict[str, Path]]:
         return labels, {}
     if tables := find_tables(path):
         return Labels(), tables
-    return read_labels(path), {}
+    return read_output(path, options), {}
 
 
 def _as_tags(labels: Labels, regions: Regions | None = None) -> Tags | None:

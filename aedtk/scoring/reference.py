@@ -9,7 +9,7 @@ from aedtk.data.datadir import DataDir, read_datadir
 from aedtk.data.events import Regions
 from aedtk.data.labels import LabelOptions, Labels, match_names, read_labels
 from aedtk.data.labels.classes import count_labels, rename_as_asked
-from aedtk.data.labels.read import recording_name
+from aedtk.data.labels.files import recording_name
 from aedtk.data.lists import read_columns
 from aedtk.data.problems import Problems
 from aedtk.data.region_files import REGIONS_FILE, complete_regions, find_regions, with_class_names

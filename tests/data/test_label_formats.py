@@ -295,3 +295,9 @@ def test_json_with_no_events_tags_or_classes_as_keys(read):
     assert read(by_class, columns={"label": "key"}).events == {"": TWO}
     with pytest.raises(UserError, match="holds no list of events"):
         read('{"recorder": "x", "rate": 8000}')
+
+
+@pytest.mark.parametrize("name", ["a.eaf", "a.TextGrid", "a.json", "a.xlsx"])
+def test_a_failed_export_is_not_a_recording_without_events(read, name):
+    with pytest.raises(UserError, match="is empty"):
+        read("", name)

@@ -1,5 +1,6 @@
 """What could change a table's meaning is understood, or asked about with advice that works."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -307,3 +308,14 @@ def test_problems_are_grouped_by_cause():
     lines = str(error.value).splitlines()
     assert (lines[0], len(lines)) == ("73 problems:", 6)
     assert "69 more" in lines[4] and "--column duration" in lines[4] and "'x' is not" in lines[5]
+
+
+def test_score_reads_its_reference_and_a_second_annotator_with_the_options():
+    odd = "file,Von,Bis,label\na.wav,1000,2000,dog\n"
+    make({"al.csv": odd, "bo.csv": odd, "found.tsv": f"a.wav\t{ROW}"})
+    options = ["--json", "--column=onset=Von", "--column=offset=Bis", "--time-unit=0.001"]
+    for output in "in/found.tsv", "in/bo.csv":
+        score = json.loads(run("score", "in/al.csv", output, *options).stdout)
+        assert score["event"]["micro_f1"] == 1
+    with pytest.raises(UserError, match=r"label\. Save it .* `filename onset offset event_label`"):
+        run("score", "in/found.tsv", "in/bo.csv")

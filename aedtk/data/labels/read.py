@@ -1,13 +1,16 @@
 """Reading a label file, or a folder of them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from aedtk.console import say
 from aedtk.data.labels import formats
 from aedtk.data.labels.classes import settle_classes, unify_classes
-from aedtk.data.labels.files import LABEL_SUFFIXES, is_json, label_files, recording_name
+from aedtk.data.labels.files import LABEL_SUFFIXES, is_json, label_files
 from aedtk.data.labels.names import match_names
 from aedtk.data.labels.options import AS_WRITTEN, LabelOptions
 from aedtk.data.labels.source import NoLabelsError, Source, is_tier
@@ -15,9 +18,13 @@ from aedtk.data.labels.types import Labels
 from aedtk.data.problems import Problems
 from aedtk.errors import UserError, some
 
-__all__ = ["label_files", "read_files", "read_labels", "recording_name"]
-
 KINDS = ("events", "tags", "tag_scores")
+
+_ADVICE_ON_OPTIONS = re.compile(r"(?:(?<=[.?] )|(?<=  ))[A-Z](?:(?!\. ).)* --[a-z].*")
+_PLAIN_TABLE = (
+    "Save it in UTF-8, with times in seconds, under the header `filename onset offset event_label` "
+    "or, for tags, `filename event_labels`."
+)
 
 
 def read_labels(path: Path, options: LabelOptions | None = None) -> Labels:
@@ -25,11 +32,24 @@ def read_labels(path: Path, options: LabelOptions | None = None) -> Labels:
 
     With `options` they are read as a person's, as prep-data reads them; without, as they stand.
     """
-    if not path.exists():
-        raise UserError(f"{path}: no such label file or folder. Check the path.")
-    files = label_files(path) if path.is_dir() else {path: ""}
-    labels = read_files(files, path, options or AS_WRITTEN)
-    return settle_classes(labels, options) if options else labels
+    files = _files(path)
+    if options:
+        return settle_classes(read_files(files, path, options), options)
+    try:
+        return read_files(files, path, AS_WRITTEN)
+    except UserError as error:  # no option could help here
+        raise UserError(_ADVICE_ON_OPTIONS.sub(_PLAIN_TABLE, str(error))) from None
+
+
+def read_output(path: Path, options: LabelOptions) -> Labels:
+    """A system's output as it stands or, if that fails, as the reference is read."""
+    try:
+        return read_labels(path)
+    except UserError:
+        with suppress(UserError):
+            as_written = replace(options, min_confidence=AS_WRITTEN.min_confidence)
+            return read_files(_files(path), path, as_written)
+        raise
 
 
 def read_files(
@@ -104,6 +124,12 @@ def resolve_names(
             ids = {name: ids.get(name, f"{folder.name}/{name}") for name in names}
         resolved |= dict.fromkeys(paths, ids)
     return resolved
+
+
+def _files(path: Path) -> dict[Path, str]:
+    if not path.exists():
+        raise UserError(f"{path}: no such label file or folder. Check the path.")
+    return label_files(path) if path.is_dir() else {path: ""}
 
 
 def _merge(

@@ -11,7 +11,7 @@ from aedtk.data.labels.header import Header, fold, key_and_unit, role_of
 from aedtk.data.labels.names import has_audio_suffix
 from aedtk.data.labels.source import Source
 from aedtk.data.labels.times import time_pairs, to_seconds
-from aedtk.data.tables import Row, split_rows
+from aedtk.data.tables import Row, is_comment, split_rows
 from aedtk.errors import UserError, some
 
 SAMPLE_ROWS = 100
