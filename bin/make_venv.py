@@ -1,13 +1,44 @@
 """Install aedtk into ROOT/.venv. Run by env.sh as `make_venv.py ROOT base|test`."""
 
 import fcntl
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
+
+STARTED = time.monotonic()
+
+
+def run_quietly(command: tuple[str | Path, ...], log: Path, lock: int) -> bool:
+    """The command's output goes to the log. A terminal shows the time and its latest line."""
+    with log.open("wb") as file:
+        process = subprocess.Popen(command, stdout=file, stderr=file, pass_fds=[lock])
+    while True:
+        try:
+            status = process.wait(0.5)
+            break
+        except subprocess.TimeoutExpired:
+            minutes, seconds = divmod(round(time.monotonic() - STARTED), 60)
+            show_progress(f"{minutes}:{seconds:02} {last_lines(log, 1).strip()}")
+    show_progress("")
+    if status < 0:
+        raise KeyboardInterrupt
+    return status == 0
+
+
+def show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
+        print(f"\r{text[:width]:{width}}\r", end="", file=sys.stderr, flush=True)
+
+
+def last_lines(log: Path, count: int) -> str:
+    return "\n".join(log.read_text("utf-8", "replace").splitlines()[-count:])
 
 
 def make_venv(root: Path, extra: str) -> None:
-    venv = root / ".venv"
+    venv, log = root / ".venv", root / ".venv.log"
     python, unfinished = venv / "bin/python3", venv / "unfinished"
     wanted = f"{root} {(root / 'setup.cfg').read_text('utf-8')}"
     stamp = venv / f"installed-{extra}"
@@ -15,10 +46,7 @@ def make_venv(root: Path, extra: str) -> None:
 
         def succeeds(*command: str | Path) -> bool:
             # The child shares the lock, in case it outlives this process.
-            status = subprocess.call(command, stdout=sys.stderr, pass_fds=[lock.fileno()])
-            if status < 0:
-                raise KeyboardInterrupt
-            return status == 0
+            return run_quietly(command, log, lock.fileno())
 
         def install(extras: str) -> bool:
             return succeeds(python, "-m", "pip", "install", "--editable", f"{root}{extras}")
@@ -30,6 +58,7 @@ def make_venv(root: Path, extra: str) -> None:
         # An interrupted pip can leave half a package that it later takes for a whole one.
         sound = python.exists() and (venv / "installed-base").exists() and not unfinished.exists()
         if not sound and not succeeds(sys.executable, "-m", "venv", "--clear", venv):
+            print(last_lines(log, 12), file=sys.stderr)
             sys.exit(f"Can't make {venv}. On Debian and Ubuntu, install python3-venv.")
         unfinished.touch()
         installed = install("[test]" if extra == "test" else "")
@@ -37,7 +66,8 @@ def make_venv(root: Path, extra: str) -> None:
             print("sed_scores_eval needs a compiler. Tests against it will skip.", file=sys.stderr)
         unfinished.unlink()
         if not installed:
-            sys.exit(f"pip couldn't fill {venv}; the cause is above. Mend it and run this again.")
+            print(last_lines(log, 12), file=sys.stderr)
+            sys.exit(f"pip couldn't fill {venv}. Mend the cause, above or in {log}, and try again.")
         for name in ("base", extra):
             (venv / f"installed-{name}").write_text(wanted, "utf-8")
 

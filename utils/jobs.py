@@ -20,6 +20,7 @@ from tqdm import tqdm
 
 TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 SECONDS_TO_STOP = 20
+KILLED = "The system killed this job, most likely for lack of memory. Try a lower --nj."
 
 
 class Job(NamedTuple):
@@ -132,6 +133,8 @@ def run_jobs(jobs: list[Job], at_once: int, environment: dict[str, str]) -> Job 
             for one in ended:
                 running.remove(one)
                 one.close()
+                if one.process.returncode == -signal.SIGKILL:
+                    tqdm.write(one.prefix + KILLED, sys.stderr)
                 if one.process.returncode:
                     return one.job
     finally:

@@ -93,7 +93,17 @@ def environment_for(at_once: int, options: argparse.Namespace) -> dict[str, str]
     return environment
 
 
+def use_utf8() -> None:
+    """Where Python's encoding is ASCII, jobs get UTF-8, and their output stays that."""
+    is_ascii = sys.getfilesystemencoding() == "ascii"
+    if is_ascii:
+        os.environ["PYTHONUTF8"] = "1"
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(encoding="utf-8" if is_ascii else None, errors="backslashreplace")
+
+
 def main() -> None:
+    use_utf8()
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("--stage", "--config", "--slurm-options"):
         parser.add_argument(name)

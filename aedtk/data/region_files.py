@@ -46,12 +46,13 @@ def find_regions(
                 inside.setdefault(parent, set()).update(ids)
 
     regions: Regions = {}
-    for place, ids in sorted(inside.items()):
-        if (path := place / REGIONS_FILE).is_file():
-            say(f"Regions: {path}. Outside them, nothing is learnt or counted.")
-            found = read_regions(path, audio, problems, missing, ids)
-            for id_ in sorted({*ids, *found}):
-                regions.setdefault(id_, []).extend(found.get(id_, []))
+    files = sorted(filter(Path.is_file, (place / REGIONS_FILE for place in inside)))
+    for path in files:
+        found = read_regions(path, audio, problems, missing, inside[path.parent])
+        for id_ in sorted({*inside[path.parent], *found}):
+            regions.setdefault(id_, []).extend(found.get(id_, []))
+    if files:
+        say(f"Regions: {some(map(str, files), 3)}. Outside them, nothing is learnt or counted.")
     return regions
 
 

@@ -7,18 +7,20 @@ from pathlib import Path
 from aedtk.errors import UserError, some
 from aedtk.storage.files import atomic
 
-# In a checkout, template/utils is a link to the repository's utils/. A wheel holds the files.
 TEMPLATE = Path(__file__).parents[1] / "template"
-PATTERNS = ("utils/*.sh", "utils/*.py", "conf/*.yaml", "README.md", "cmd.sh", "path.sh", "run.sh")
+# An installed package holds a copy of the repository's utils/.
+UTILS_PARENT = TEMPLATE if (TEMPLATE / "utils").is_dir() else TEMPLATE.parents[1]
+PATTERNS = dict.fromkeys(["utils/*.sh", "utils/*.py"], UTILS_PARENT)
+PATTERNS |= dict.fromkeys(["conf/*.yaml", "README.md", "cmd.sh", "path.sh", "run.sh"], TEMPLATE)
 
 
 def write_recipe(folder: Path) -> None:
     """run.sh comes last, so a folder without it is unfinished and can be written again."""
     python = shlex.quote(sys.executable)
     contents = {
-        folder / file.relative_to(TEMPLATE): file.read_text("utf-8").replace("@PYTHON@", python)
-        for pattern in PATTERNS
-        for file in TEMPLATE.glob(pattern)
+        folder / file.relative_to(root): file.read_text("utf-8").replace("@PYTHON@", python)
+        for pattern, root in PATTERNS.items()
+        for file in root.glob(pattern)
     }
     taken = [
         str(path.relative_to(folder))

@@ -21,6 +21,9 @@ if sys.argv[1] == "--clear":
     sys.exit(subprocess.call(bare + sys.argv[1:]))
 with (root / "installs.txt").open("a") as record:
     print(sys.argv[-1].removeprefix(str(root)) or "base", file=record)
+print("Collecting pages of packages")
+if os.environ.get("FAIL"):
+    sys.exit("ERROR: no network")
 site = next(root.glob(".venv/lib/*/site-packages"))
 if os.environ.get("CRASH"):
     (site / "half_a_package").touch()
@@ -50,7 +53,9 @@ def checkout(tmp_path):
 def start(root, script, **extra):
     environment = {"PATH": f"{root}/bare/bin:{root}/tools", "PYTHONPATH": f"{root}/mocks"} | extra
     command = [root / "bin" / script, "a b"]
-    return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
 
 
 def installs(root):
@@ -84,3 +89,9 @@ def test_an_interrupted_install_starts_afresh_and_the_oracle_is_optional(checkou
     assert start(checkout, "test").communicate()[0] == "pytest ['a b']\n"
     assert installs(checkout) == ["base", "[test]", "[test]", "[oracle]"]
     assert not list(checkout.rglob("half_a_package"))
+
+
+def test_pips_output_is_shown_only_when_it_fails(checkout):
+    assert "ERROR: no network" in start(checkout, "aedtk", FAIL="1").communicate()[1]
+    assert "Collecting" not in start(checkout, "aedtk").communicate()[1]
+    assert "Collecting" in (checkout / ".venv.log").read_text()

@@ -128,6 +128,12 @@ def test_a_mistake_gets_one_message(toy, options, message):
     assert not records(toy / "exp")
 
 
+def test_text_that_is_not_ascii_passes_under_the_c_locale(toy):
+    (toy / "job.py").write_text("print('─ mésange')", encoding="utf-8")
+    result = run(toy, "--stop-stage", "1", LC_ALL="C", PYTHONUTF8="0")
+    assert (result.returncode, result.stdout) == (0, "─ mésange\n")
+
+
 def test_help_shows_the_recipes_own_words(toy):
     result = run(toy, "--folds", "1", "--help")
     assert result.stdout.startswith("A toy recipe.\n\nOptions:")
