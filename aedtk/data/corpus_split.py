@@ -23,7 +23,12 @@ def corpus_sides(ids: Iterable[str]) -> dict[str, str]:
     return sides if is_split else {}
 
 
+def usual_spelling(word: str) -> str:
+    """`train`, `valid`, `test`, `dev` or `eval`; empty for a word that is none of these."""
+    match = _FOLDER.fullmatch(word)
+    return next(name for name, text in match.groupdict().items() if text) if match else ""
+
+
 def _split_folder(id_: str) -> str:
     """By the outermost one, since a class may be called `train` too."""
-    match = next(filter(None, map(_FOLDER.fullmatch, id_.split("/")[:-1])), None)
-    return next(name for name, text in match.groupdict().items() if text) if match else ""
+    return next(filter(None, map(usual_spelling, id_.split("/")[:-1])), "")

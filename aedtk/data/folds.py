@@ -1,18 +1,21 @@
 """Reading a table of folds, and writing a data directory with its folds."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from aedtk.console import say
+from aedtk.data.corpus_split import usual_spelling
 from aedtk.data.datadir import DataDir, write_datadir
 from aedtk.data.labels import match_names
 from aedtk.data.lists import read_columns
 from aedtk.data.outputs import replace_files
 from aedtk.data.problems import Problems
 from aedtk.data.splits import PARTS, Folds
-from aedtk.errors import UserError
+from aedtk.errors import UserError, some
 from aedtk.storage.files import locked, write_text
 
 _FOLD_NAME = re.compile(r"(?!all$)\w[\w.-]*")
@@ -46,17 +49,18 @@ def read_fold_table(
     path: Path, data: DataDir, skip_missing: bool = False
 ) -> dict[str, dict[str, str]]:
     """Rows of `filename fold train|valid|test`, as each fold's part for each recording."""
-    rows, problems = read_columns(path, ["filename"]), Problems()
+    rows, problems = read_columns(path, ["filename", "fold", "part"]), Problems()
     ids = match_names((cells[0] for _, cells in rows), data.audio)
     sides: dict[str, dict[str, str]] = defaultdict(dict)
     for line, cells in rows:
-        if len(cells) != 3 or cells[2].lower() not in PARTS or not _FOLD_NAME.fullmatch(cells[1]):
+        name, fold, part = [*cells, "", ""][:3]
+        fold, part = _fold_name(fold), usual_spelling(part)
+        if len(cells) != 3 or part not in PARTS or not _FOLD_NAME.fullmatch(fold):
             problems.add(
                 f"{path}:{line}: write a file name, a fold's name such as 1 or eval, "
                 f"and one of {', '.join(PARTS)}."
             )
             continue
-        name, fold, part = cells[0], cells[1], cells[2].lower()
         if name in ids and sides[fold].setdefault(ids[name], part) != part:
             problems.add(f"{path}:{line}: {name} is on two sides of fold {fold}. Keep one row.")
         elif name not in ids and not skip_missing:
@@ -70,4 +74,11 @@ def read_fold_table(
     for fold, side_of in sides.items():
         if "train" not in side_of.values():
             raise UserError(f"{path}: fold {fold} has nothing to train on. Add train rows.")
+    if unlisted := sorted(set(data.audio).difference(*sides.values())):
+        say(f"{len(unlisted)} recordings are not in {path}, and go unused: {some(unlisted, 3)}.")
     return dict(sorted(sides.items()))
+
+
+def _fold_name(cell: str) -> str:
+    """A spreadsheet may have written 1 as 1.0."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", cell))

@@ -11,6 +11,7 @@ from aedtk.console import say
 from aedtk.data.copies import find_copies
 from aedtk.data.datadir import DataDir
 from aedtk.data.labels import match_names
+from aedtk.data.labels.classes import clean_label
 from aedtk.data.lists import read_columns
 from aedtk.data.problems import Problems
 from aedtk.data.sources import sources_by_name
@@ -37,10 +38,12 @@ def crossing_groups(groups: Mapping[str, str], fold: Mapping[str, DataDir]) -> l
 
 def read_groups(path: Path, data: DataDir) -> dict[str, str]:
     """Rows of `filename group`."""
-    rows, problems = read_columns(path, ["filename"]), Problems()
+    rows, problems = read_columns(path, ["filename", "group"]), Problems()
     ids = match_names((cells[0] for _, cells in rows), data.audio)
     groups: dict[str, str] = {}
-    for line, (name, *rest) in rows:
+    spellings: dict[str, str] = {}  # North and north must not end up on two sides
+    for line, (name, *cells) in rows:
+        rest = [spellings.setdefault(text.casefold(), text) for text in map(clean_label, cells)]
         if len(rest) != 1:
             problems.add(f"{path}:{line}: write a file name and its group, parted by a tab.")
         elif name in ids and groups.setdefault(ids[name], rest[0]) != rest[0]:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
 from pathlib import Path
 
 from aedtk.data.audio import check_channel
@@ -16,6 +15,7 @@ from aedtk.data.tables import Row, is_comment, read_lines, read_rows
 from aedtk.errors import UserError, some
 
 _UNWRITABLE = re.compile(r"[\t\r\n\ud800-\udfff]")
+_SPLIT_ROLES = {"fold": "fold", "group": "group", "part": "part", "split": "part", "set": "part"}
 
 
 def read_pairs(path: Path, problems: Problems) -> dict[str, tuple[int, str]]:
@@ -33,21 +33,28 @@ def read_pairs(path: Path, problems: Problems) -> dict[str, tuple[int, str]]:
 
 
 def read_columns(path: Path, roles: Sequence[str]) -> list[Row]:
-    """A table's rows. If a header names columns for the roles, they are put in the roles' order."""
+    """A table's rows, with their cells in the order of the roles.
+
+    A header may name the columns in any order. A role that it doesn't name gets the next other one.
+    """
     rows = [row for row in read_rows(path) if not is_comment(row[1])]
     for at, (_, header) in enumerate(rows[:10]):
-        names = [role_of(cell) for cell in header]
-        if "filename" not in names:
-            continue
-        body = [row for row in rows[at + 1 :] if row[1] != header]
-        order = [names.index(role) for role in takewhile(names.__contains__, roles)]
-        rest = [column for column, cell in enumerate(header) if cell and column not in order]
-        return [(line, _cells(cells, order + rest, len(header))) for line, cells in body]
+        names = [_SPLIT_ROLES.get(cell.casefold()) or role_of(cell) for cell in header]
+        if "filename" in names:
+            others = [n for n, cell in enumerate(header) if cell and names[n] not in roles]
+            columns = [
+                names.index(role) if role in names else others.pop(0) if others else len(header)
+                for role in roles
+            ]
+            if not set(roles) <= set(names):  # which of them is meant would be a guess
+                columns += others
+            body = [row for row in rows[at + 1 :] if row[1] != header]
+            return [(line, _cells(cells, columns)) for line, cells in body]
     return rows
 
 
-def _cells(cells: list[str], columns: list[int], width: int) -> list[str]:
-    chosen = [cells[column] if column < len(cells) else "" for column in columns] + cells[width:]
+def _cells(cells: list[str], columns: list[int]) -> list[str]:
+    chosen = [cells[column] if column < len(cells) else "" for column in columns]
     while len(chosen) > 1 and not chosen[-1]:
         chosen.pop()
     return chosen

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from aedtk.cli.main import app
 from aedtk.data.datadir import check_disjoint, read_datadir
 from aedtk.data.events import Event, Region
+from aedtk.data.regions import covered
 from aedtk.data.summary import co_occurrence
 from aedtk.errors import UserError
 
@@ -340,3 +341,23 @@ def test_one_long_recording_is_split_in_time_but_a_given_group_is_not():
     check_disjoint(train, valid)
     with pytest.raises(UserError, match="1 groups are too few"):
         prep("audio", "data", "--test", "0.15", "--group-by", "a")
+
+
+def test_tables_of_folds_and_groups_as_a_spreadsheet_saves_them():
+    labelled(4)
+    rows = "Train;x;0.wav;1.0\nValidation;x;1.wav;1\ntest;;2.wav;1\n"
+    make({"folds.csv": "Split;Notes;File;Fold\n" + rows})
+    make({"groups.csv": "site,file\nNorth,0.wav\nnorth,2.wav\n"})
+    said = prep("audio", "data", "--fold-table", "folds.csv", "--groups", "groups.csv").stderr
+    for id_, part in enumerate(["train", "valid", "test"]):
+        assert list(read_datadir(Path("data/1", part)).audio) == [str(id_)]
+    assert "North (train, test)" in said
+    assert "1 recordings are not in folds.csv" in said
+
+
+def test_unknown_stretches_are_left_out_of_the_regions():
+    rows = "Audiofilename,Starttime,Endtime,dog,cat\na.wav,1,2,POS,NEG\na.wav,3,4,UNK,POS\n"
+    make({"audio/a.wav": 9, "labels.csv": rows})
+    prep("audio", "data", "--labels", "labels.csv")
+    regions = read_datadir(Path("data")).regions["a"]
+    assert (covered(regions, "dog"), covered(regions, "cat")) == ([(0, 3), (4, 9)], [(0, 9)])
