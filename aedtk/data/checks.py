@@ -98,7 +98,7 @@ def _remedy_for_overrun(label_file: Path, ratio: float) -> str:
     if ratio > 5:
         return (
             "If times are milliseconds, give --time-unit 0.001, and if they count "
-            "samples, --time-unit 1/RATE, as in 1/44100."
+            "samples, --time-unit 1/RATE, as in 1/44100; for tags of whole clips, --column onset=."
         )
     return (
         "If the audio is cut short, or these are another recording's labels, correct them or give "

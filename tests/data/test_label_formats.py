@@ -120,7 +120,7 @@ SAMPLES = {
     "sonic_regions.csv": "0.500000000,7,0.750000000,dog\n2.000000000,8,1.500000000,big cat\n",
     "sonic_notes.csv": "TIME,VALUE,DURATION,LEVEL,LABEL\n0.5,0.1,0.75,1,dog\n2,0.3,1.5,1,big cat\n",
     "raven_quotes.txt": f"{RAVEN}\tAnnotation\tSpecies\tNotes\n"
-    '1\tS\t1\t0.5\t1.25\t0\t9\t\tdog\t"far\n2\tS\t1\t2\t3.5\t0\t9\tfaint\tbig cat\t12"\n',
+    '1\tS\t1\t0.5\t1.25\t0\t9\t\tdog\t"far\n2\tS\t1\t2\t3.5\t0\t9\t\tbig cat\t12"\n',
     "raven_measures.csv": f"{RAVEN}\tPeak Freq (Hz)\tDelta Time (s)\tTier\n".replace("\t", ";")
     + "1;S;1;0,5;1,25;0;9;5;0,75;dog\n2;S;1;2;3,5;0;9;5;1,5;big cat\n",
     "x.BirdNET.results.csv": "Start (s),End (s),Scientific name,Common name,Confidence\n"

@@ -70,6 +70,7 @@ def events_of(text, *options):
         "time,label,state\n1,dog,on\n2,dog,off\n",
         "start,end,label,sex,overlap\n1,2,dog,unknown,no\n",
         "start,end,annotation,species\n1,2,,dog\n",
+        "start,end,label,target\n1,2,dog,0\n1,2,nothing,14\n",
     ],
 )
 def test_understood(text):
@@ -130,6 +131,8 @@ def test_unknown_stretches_are_outside_the_regions(text, regions):
             "--column onset=1 --column offset=2 --column label=4",
         ),
         ("start_sample,end_sample,label\n44100,88200,dog\n", "--time-unit 1/44100"),
+        ("start,end,label,count\n1,2,dog,3\n3,4.5,dog,0\n", "--column present=count"),
+        ("start,end,label,annotator\n1,2,dog,al\n1.1,2,dog,bo\n", "--tier al"),
         ("1000,2000,dog\n", "--time-unit 0.001"),
         ("1.000000000,2,dog", "--column offset=2"),
     ],
@@ -147,6 +150,7 @@ def test_the_advice_as_it_stands_gives_the_right_events(text, advice):
         ("start,Bis,label\n1,2,dog", "offset=NAME", ["offset=Bis"]),
         ("start,end,Art\n1,2,dog", "label=NAME", ["label=Art"]),
         ("1,1.0,dog\n3,0,nothing", "duration=NAME_OR_NUMBER", ["duration=2"]),
+        ("start,end,label,species\n1,2,far,dog\n3,4,,nothing", "label=NAME", ["label=species"]),
         ("start,end,label,label\n1,2,dog,x", "label=3", ["label=3"]),
         (
             "start,end,call_start,call_end,label\n0,6,1,2,dog",
@@ -207,6 +211,27 @@ def test_near_duplicate_classes():
     advice = shlex.split(re.search(r"--rename '.*'", said)[0])
     assert prep(*advice)[0].classes == ["A+", "A-", "dog bark"]
     assert prep("--rename", "dog-bark=x")[0].classes == ["A+", "A-", "dog brak", "x"]
+
+
+def test_a_list_of_known_classes_is_an_event_of_each():
+    found = events_of('1,2,dog; cat\n3,4,dog\n4,5,cat\n5,6,"Air horn, dog"')
+    assert [event.label for event in found] == ["dog", "cat", "dog", "cat", "Air horn, dog"]
+
+
+def test_a_column_of_any_name_may_hold_the_recordings():
+    make({"a.wav": None, "b.wav": None, "t.csv": "take,start,end,label\na,1,2,dog\nb,1,2,dog"})
+    assert prep()[0].events == {"a": [DOG], "b": [DOG]}
+
+
+def test_an_export_that_differs_from_its_source_is_not_merged_with_it():
+    make({"a.wav": None, "a.txt": ROW, "a.csv": "1.0001,2,dog"})
+    assert len(prep()[0].events["a"]) == 1
+    make({"a.csv": "3,4,dog"})
+    with pytest.raises(UserError, match="different events"):
+        prep()
+    Path("in/labels").mkdir()
+    Path("in/a.csv").rename("in/labels/a.csv")
+    assert prep()[0].events["a"] == [DOG, Event(3, 4, "dog")]
 
 
 def test_a_class_called_unknown_can_be_kept():

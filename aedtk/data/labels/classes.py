@@ -20,7 +20,7 @@ MOST_COMPARED = 300  # classes, each with every other
 
 _NO_CLASS = re.compile(r"\?+|unk|unknown|uncertain|unsure|unidentified", re.IGNORECASE)
 _NO_SOUND = re.compile(
-    r"no[ _-]?(call|event|sound)s?|not[ _-]?present|absent|nothing", re.IGNORECASE
+    r"no[ _-]?(call|event|sound)s?|not[ _-]?present|absent|nothing|neg", re.IGNORECASE
 )
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff")) | dict.fromkeys([*range(32), 127], " ")
 
@@ -61,7 +61,8 @@ def settle_classes(labels: Labels, options: LabelOptions) -> Labels:
         tags = {name: [tag for tag in of if of[tag] >= least] for name, of in scores.items()}
         labels = replace(labels, tags=tags, tag_scores=None)
     asked = {**options.label_map, **options.renames}
-    labels = rename_as_asked(_without_non_classes(labels, set(map(loose_key, asked))), options)
+    named = set(map(loose_key, asked))
+    labels = rename_as_asked(_without_non_classes(_split_lists(labels, named), named), options)
     meant = set(map(clean_label, asked.values()))
     labels = _unify(
         labels, None, lambda x: x if x in meant else loose_key(x), "punctuation or width"
@@ -171,6 +172,21 @@ def loose_key(label: str) -> str:
     return re.sub(r"(?<=[^\W_])[ _-]+(?=[^\W_])|(?<=[^\W_])[.,;。]+$", " ", plain).strip()
 
 
+def _split_lists(labels: Labels, renamed: Collection[str]) -> Labels:
+    """An event `dog; cat` is two, if both are classes of their own."""
+    classes = count_labels(labels)
+    parts = {x: re.split(r" ?[,;|] ?", x) for x in classes if loose_key(x) not in renamed}
+    lists = {x: names for x, names in parts.items() if names[1:] and classes.keys() >= {*names}}
+    if not lists or labels.events is None:
+        return labels
+    say(f"Reading {some(map(repr, lists), 3)} as one event of each class.")
+    events = {
+        name: [e._replace(label=label) for e in listed for label in lists.get(e.label, [e.label])]
+        for name, listed in labels.events.items()
+    }
+    return replace(labels, events=events)
+
+
 def _without_non_classes(labels: Labels, renamed: Collection[str]) -> Labels:
     """Events such as `dog?` and `unknown` become unknown stretches, and `no call` nothing."""
     classes = {x for x in count_labels(labels) if labels.events and loose_key(x) not in renamed}
@@ -194,12 +210,15 @@ def _without_non_classes(labels: Labels, renamed: Collection[str]) -> Labels:
 def _say_likely_slips(counts: Counter[str]) -> None:
     """A rare class that is spelt almost like a common one may be a slip, or may not."""
     slips = []
-    for label in counts if len(counts) <= MOST_COMPARED else ():
-        common = [x for x in counts if counts[x] >= 3 * counts[label] or label == f"{x}s"]
+    short = [label for label in counts if len(label) < 60] if len(counts) <= MOST_COMPARED else []
+    for label in short:
+        common = [x for x in short if counts[x] >= 3 * counts[label] or label == f"{x}s"]
         for other in get_close_matches(label, common, 1, 0.8):
             if abs(len(label) - len(other)) < 2 and re.sub(r"\d", "", label) != re.sub(
                 r"\d", "", other
             ):
                 slips.append("--rename " + quote(f"{label}={other}"))
+    if counts.keys() == {"0", "1"}:
+        say("The classes are 0 and 1. If 0 means that nothing is there, give --drop 0.")
     if slips:
         say(f"Some classes are spelt almost like others. To merge them, give {some(slips, 5)}.")

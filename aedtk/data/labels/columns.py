@@ -26,7 +26,7 @@ _PRESENCE_KEYS = {
 }
 _VERDICT_KEY = re.compile(
     r"verif|valid|check|confirm|review|status|verdict|certain|sure|correct|accept|approv|presen"
-    r"|occur|exclu|ignor|discard|keep|^(use|ok|good|real|true|active|include|positive|target)$"
+    r"|occur|exclu|ignor|discard|keep|^(use|ok|good|real|true|active|include|positive|target|count)$"
 )
 _SOFT_KEY = re.compile(r"conf|prob|score|soft|likel|certain|agree|weight|activ|presen|^(p|value)$")
 _ONSET_KEY = re.compile(r"(?!.*(freq|hz|date|clock|utc)).*(start|begin|onset)")
@@ -91,7 +91,7 @@ class Columns:
         """The columns that have no role yet."""
         used, names = self.found.used(), self.header.cells
         free = [at for at in range(len(names)) if at not in used]
-        return [at for at in free if not (self.ignored and self.ignored.fullmatch(names[at]))]
+        return [at for at in free if not (self.ignored and self.ignored.fullmatch(names[at][:100]))]
 
     def _take_repeats(self) -> None:
         """`Start, End, Start.1, End.1` is two events a row, and `label1, label2` two tags."""
@@ -99,13 +99,9 @@ class Columns:
         for role in ROLES[1:]:
             named = sorted(self._named(role))
             first = self.given.get(role, named[0] if named else None)
-            alike[role] = [first] if first in named else []
-            alike[role] += [
-                at
-                for at in named
-                if first in named
-                and at > first
-                and (header.stem(at), header.units[at]) == (header.stem(first), header.units[first])
+            kinds = {at: (header.stem(at), header.units[at]) for at in named}
+            alike[role] = [
+                at for at in named if first in kinds and at >= first and kinds[at] == kinds[first]
             ]
         count = len(alike["onset"])
         if not count and self.given.get("onset") is None:
@@ -119,11 +115,15 @@ class Columns:
     def _take_usual_names(self) -> None:
         found, header = self.found, self.header
         for role in ROLES:
-            named = [at for at in self._named(role) if at not in found.used()]
+            used = found.used()
+            named = [at for at in self._named(role) if at not in used]
             if role in self.given or not named:
                 continue
             if role == "label" and named[1:]:
-                named.sort(key=lambda at: -len(self.values(at)))
+                named.sort(key=lambda at: not self.values(at))
+                counts = [len(self.values(at)) for at in named]
+                if found.onset is not None and counts[0] < max(counts):
+                    raise self._cant_tell("label")
             if role == "filename" and named[1:]:
                 named.sort(key=lambda at: not self._holds_audio_names(at))
             twins = [at for at in named if header.stem(at) == header.stem(named[0])]
@@ -164,6 +164,8 @@ class Columns:
                 setattr(found, role or "present", at)
                 continue
             is_mixed = meanings & {Presence.ABSENT, Presence.UNKNOWN}
+            if None in meanings and self._holds_times(at) and keys[at] != "count":
+                is_mixed = set()  # a 0 among other numbers is no denial
             if denies or (role and words) or (_VERDICT_KEY.search(keys[at]) and is_mixed):
                 name = quote(self.header.cells[at] or str(at + 1))
                 raise UserError(
@@ -192,7 +194,10 @@ class Columns:
         if end is None and found.edge is None and "offset" not in self.given:
             numbers = (at for at in self.spare() if not _REMARK_KEY.fullmatch(header.keys[at]))
             if any(map(self._holds_times, numbers)):
-                advice = " or --column duration=NAME, or give --column offset= if events are points"
+                advice = (
+                    " or --column duration=NAME, or give --column offset= if events are points, "
+                    "or --column onset= if these are clip tags"
+                )
                 raise self._cant_tell("offset", advice)
         if "onset" not in self.given:
             self._ask_about_other_onsets(onset)
@@ -207,6 +212,22 @@ class Columns:
             elif filled:
                 advice = self._class_advice() + ", or give --column label= if there is none"
                 raise self._cant_tell("label", advice)
+        self._take_recordings_and_annotators()
+
+    def _take_recordings_and_annotators(self) -> None:
+        """Rows about several recordings, or by several people, must not be poured together."""
+        found, source = self.found, self.table.source
+        may_span = not source.is_named or len(source.audio) == 1
+        if found.filename is None and "filename" not in self.given and may_span:
+            stems = {file.stem for file in source.audio.values() if not file.stem.isdecimal()}
+            naming = (at for at in self.spare() if not stems.isdisjoint(self.values(at)))
+            found.filename = next(naming, None)
+        at = self.header.find("annotator", "labeler", "labeller", "rater")
+        if at in self.spare():
+            pairs = {
+                (cell(row, found.filename), cell(row, at)) for row in self.body if cell(row, at)
+            }
+            found.annotator = at if len(pairs) > len(dict(pairs)) else None
 
     def _take_classes(self, soft: bool) -> bool:
         """One column a class, where the table has no others that could hold a label."""

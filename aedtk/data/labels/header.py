@@ -9,7 +9,7 @@ from aedtk.data.labels.layout import cell
 _NAMES = {
     "filename": "beginpath beginfile filename filepath file path audiofilename audiofile audiopath "
     "audiofilepath wavfile fname slicefilename soundfile soundfiles fileid recording recordingid "
-    "segmentid clip clipid clipname audio wav",
+    "itemid segmentid clip clipid clipname audio wav",
     "onset": "onset eventonset onsettime begintime starttime start begin tstart tmin from time "
     "timestamp",
     "offset": "offset eventoffset offsettime endtime stoptime end stop tend tmax to",

@@ -25,6 +25,7 @@ class Layout:
 
     classes: dict[int, str] = field(default_factory=dict)  # one column of yes and no a class
     repeats: list[dict[str, int]] = field(default_factory=list)  # a row's further events or tags
+    annotator: int | None = None  # only where several have labelled one recording
     edge: int | None = None  # START or STOP, where an event takes two rows
 
     first_line: int = 1  # titles and the header come before it

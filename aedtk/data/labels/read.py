@@ -8,13 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from aedtk.console import say
+from aedtk.data.events import Event
 from aedtk.data.labels import formats
 from aedtk.data.labels.classes import settle_classes, unify_classes
 from aedtk.data.labels.files import LABEL_SUFFIXES, is_json, label_files
 from aedtk.data.labels.names import match_names
 from aedtk.data.labels.options import AS_WRITTEN, LabelOptions
 from aedtk.data.labels.source import NoLabelsError, Source, is_tier
-from aedtk.data.labels.types import Labels
+from aedtk.data.labels.types import Labels, to_the_millisecond
 from aedtk.data.problems import Problems
 from aedtk.errors import UserError, some
 
@@ -77,6 +78,7 @@ def read_files(
         tiers |= source.tiers
         for remark in source.remarks:
             remarks.add(remark)
+    _compare_namesakes(read, problems)
     problems.check()
     if not read:
         raise NoLabelsError(str(unread))
@@ -130,6 +132,22 @@ def _files(path: Path) -> dict[Path, str]:
     if not path.exists():
         raise UserError(f"{path}: no such label file or folder. Check the path.")
     return label_files(path) if path.is_dir() else {path: ""}
+
+
+def _compare_namesakes(read: Mapping[Path, Labels], problems: Problems) -> None:
+    """`a.txt` beside `a.TextGrid` is an export of it, and one of the two may be out of date."""
+
+    def events(path: Path) -> set[Event]:
+        return {to_the_millisecond(e) for of in (read[path].events or {}).values() for e in of}
+
+    firsts: dict[Path, Path] = {}
+    for path in read:
+        first = firsts.setdefault(path.with_suffix(""), path)
+        if first != path and events(first) and events(path) and events(first) != events(path):
+            problems.add(
+                f"{first} and {path} hold different events. "
+                "Move one of them away or, to merge them, into a folder `labels`."
+            )
 
 
 def _merge(

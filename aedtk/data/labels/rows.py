@@ -8,7 +8,14 @@ from dataclasses import replace
 from aedtk.data.audio import MAX_SECONDS
 from aedtk.data.events import Region
 from aedtk.data.labels.classes import ClassNames, loose_key
-from aedtk.data.labels.entries import Entry, RowError, check_recording_count, collect, join_touching
+from aedtk.data.labels.entries import (
+    Entry,
+    RowError,
+    check_recording_count,
+    collect,
+    collect_tiers,
+    join_touching,
+)
 from aedtk.data.labels.layout import PRESENCE_ROLES, Layout, cell
 from aedtk.data.labels.presence import Presence, presence_of
 from aedtk.data.labels.table import Table
@@ -60,7 +67,10 @@ class Rows:
         layout = self.layout
         if layout.onset is None:
             return self._tags() if layout.confidence is None else self._scores()
-        labels = collect(self.source, self.entries(self))
+        if layout.annotator is None:
+            labels = collect(self.source, self.entries(self))
+        else:
+            labels = collect_tiers(self.source, self.entries(self), "annotator")
         events = labels.events or {}
         if not events and layout.filename is None:
             return collect(self.source, [Entry(1)])
@@ -77,7 +87,8 @@ class Rows:
         """What one row says: of one event, of several, or of each class."""
         try:
             entries = [self._entry(group, line, cells) for group in self.groups]
-            entries[1:] = [entry for entry in entries[1:] if entry.onset or entry.offset]
+            if self.layout.repeats:
+                entries[1:] = [entry for entry in entries[1:] if entry.onset or entry.offset]
             if self.layout.classes:
                 return list(self._by_class(entries[0], cells))
         except RowError as error:
@@ -100,6 +111,7 @@ class Rows:
             self._presence(cells) if self.verdicts else Presence.PRESENT,
             group.offset is None and end is not None,
             group.units,
+            cell(cells, group.annotator),
         )
 
     def _presence(self, cells: list[str]) -> Presence:
@@ -166,7 +178,7 @@ class Rows:
                 texts += cells[layout.width :]
                 marked = [
                     (tag, entry.presence)
-                    for entry in self.entries_in(line, cells)
+                    for entry in self.entries_in(line, cells)[:1]
                     for text in texts
                     for tag in _split_tags(text)
                 ]
@@ -218,6 +230,8 @@ def is_data(cells: list[str], layout: Layout) -> bool:
 def _answer(text: str, blank: Presence) -> Presence:
     if answer := presence_of(text) if text else blank:
         return answer
+    if text.isdecimal():  # a count
+        return Presence.PRESENT if text.strip("0") else Presence.ABSENT
     raise RowError(f"{text[:40]!r} doesn't say whether the sound is there. Write yes, no or ?.")
 
 

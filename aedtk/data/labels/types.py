@@ -41,8 +41,8 @@ class Labels:
             self.events = self.events or {}
             old, new = self.events.get(new_name, []), other.events[name]
             if old:
-                known, end = set(map(_to_the_millisecond, old)), max(event.offset for event in old)
-                new = [event for event in new if _to_the_millisecond(event) not in known]
+                known, end = set(map(to_the_millisecond, old)), max(event.offset for event in old)
+                new = [event for event in new if to_the_millisecond(event) not in known]
                 origin = other.origins[name] if any(e.offset > end for e in new) else origin
             self.events[new_name] = old + new
             self.origins[new_name] = origin if old else other.origins[name]
@@ -56,5 +56,6 @@ class Labels:
             self.tag_scores.setdefault(new_name, {}).update(other.tag_scores[name])
 
 
-def _to_the_millisecond(event: Event) -> Event:
+def to_the_millisecond(event: Event) -> Event:
+    """An event as far as formats agree on it."""
     return Event(round(event.onset, 3), round(event.offset, 3), event.label)

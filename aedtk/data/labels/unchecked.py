@@ -27,7 +27,7 @@ def find_unchecked(labels: Labels) -> dict[str, list[str]]:
         if edited is False:
             reason = "their files are as aedtk wrote them"
         elif name in labels.automatic:
-            reason = "some have only a program's ID"
+            reason = "their files ascribe them to a program"
         elif edited is None and _all_have_confidences((labels.events or {}).get(name, [])):
             reason = "every event has a confidence"
         else:

@@ -2,6 +2,7 @@
 
 from aedtk.data.labels import general
 from aedtk.data.labels.classes import count_labels, rename
+from aedtk.data.labels.entries import Entry, collect
 from aedtk.data.labels.formats import kaleidoscope, raven
 from aedtk.data.labels.table import Table
 from aedtk.data.labels.types import Labels
@@ -15,7 +16,9 @@ def read(table: Table) -> Labels | None:
     table.source.holds_detections = True
     labels = raven.read(table) or kaleidoscope.read(table) or general.read(table)
     if not labels.origins:  # nothing was heard in the recording that the file is named after
-        return Labels(events={"": []}, origins={"": (table.source.path, 1)})
+        labels = collect(table.source, [Entry(1)])
     # For Audacity, a label is `scientific name, common name`.
     changes = {} if header else {old: old.rpartition(", ")[2] for old in count_labels(labels)}
-    return rename(labels, changes | {"nocall": ""})
+    labels = rename(labels, changes | {"nocall": ""})
+    labels.automatic |= {name for name, events in (labels.events or {}).items() if not events}
+    return labels

@@ -19,7 +19,7 @@ from aedtk.errors import UserError
 SUFFIXES = (".jams", ".json", ".jsonl")
 MAX_BYTES = 32 << 20
 MAX_DEPTH = 20
-MAX_KEYS = 1000
+MAX_CELLS = 5_000_000  # keys times records
 
 _START = re.compile(r'\s*(\{\s*"|\[\s*\{)')
 _NOT_SPACE = re.compile(r"\S")
@@ -92,7 +92,9 @@ def read(source: Source, document: Any) -> Labels:
     records = [r for key in lists for r in lists[key] if key in chosen or _is_only_a_name(r)]
 
     keys = list(dict.fromkeys(key for record in records for key in record))
-    if len(keys) > MAX_KEYS or (not timed and any(records) and not _may_be_labels(source, lists)):
+    if len(keys) * len(records) > MAX_CELLS or (
+        not timed and any(records) and not _may_be_labels(source, lists)
+    ):
         raise NoLabelsError(
             f"{source.path} holds no list of events. "
             'Write them as [{"onset": 0.5, "offset": 1.5, "label": "dog"}], or as a table.'

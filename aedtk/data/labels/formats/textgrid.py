@@ -12,7 +12,7 @@ _SHORT_COUNT = re.compile(r'^"(?:Interval|Text)Tier"\n.*\n.*\n.*\n(\d+)', re.MUL
 
 
 def read(source: Source) -> Labels | None:
-    if not _SIGNATURE.match("\n".join(source.lines[:5])):
+    if not _SIGNATURE.match("\n".join(line[:100] for line in source.lines[:5])):
         return None
     from praatio.utilities.errors import PraatioException
     from praatio.utilities.textgrid_io import parseTextgridStr
