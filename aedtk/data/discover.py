@@ -15,8 +15,7 @@ from aedtk.data.labels.files import (
     recording_name,
 )
 from aedtk.data.labels.read import read_files
-from aedtk.data.labels.search import NO_LABEL_FILES, search_labels
-from aedtk.data.labels.source import NoLabelsError
+from aedtk.data.labels.search import search_labels
 from aedtk.data.labels.types import UNNAMED
 from aedtk.data.labels.unchecked import find_unchecked
 from aedtk.data.outputs import FILE_NAMES
@@ -87,10 +86,7 @@ def _locate(folder: Path, audio: dict[str, Path], options: LabelOptions) -> Labe
     if options.paths:
         return read_files(_given_files(audio, options), options.paths[0], options, audio)
     if not options.folders and (files := search_labels(folder, audio, options)):
-        try:
-            return read_files(files, folder, options, audio)
-        except NoLabelsError as error:
-            raise UserError(f"{error}\n{NO_LABEL_FILES}") from None
+        return read_files(files, folder, options, audio)
 
     labels = folder_classes(folder, audio)
     if labels:

@@ -229,9 +229,8 @@ def test_an_export_that_differs_from_its_source_is_not_merged_with_it():
     make({"a.csv": "3,4,dog"})
     with pytest.raises(UserError, match="different events"):
         prep()
-    Path("in/labels").mkdir()
-    Path("in/a.csv").rename("in/labels/a.csv")
-    assert prep()[0].events["a"] == [DOG, Event(3, 4, "dog")]
+    Path("in/a.csv").unlink()
+    assert prep()[0].events["a"] == [DOG]
 
 
 def test_a_class_called_unknown_can_be_kept():
@@ -277,6 +276,11 @@ def test_each_parts_table_is_about_its_own_recordings(table):
     make({"test/audio/2.wav": None, table.format("train"): f"1.wav\t{ROW}2.wav\t{ROW}"})
     with pytest.raises(UserError, match=r"2\.wav fits no recording"):
         prep()
+
+
+def test_metadata_beside_each_recording_leaves_a_table_its_say():
+    make({"a.wav": None, "a.json": '{"rate": 1000, "tags": ["x", "y"]}', "t.csv": f"a.wav\t{ROW}"})
+    assert prep()[0].events == {"a": [DOG]}
 
 
 def test_files_for_some_recordings_and_a_table_for_the_others():

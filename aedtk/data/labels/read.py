@@ -81,7 +81,7 @@ def read_files(
     _compare_namesakes(read, problems)
     problems.check()
     if not read:
-        raise NoLabelsError(str(unread))
+        unread.check()
     for wanted in options.tiers:
         if not any(is_tier(name, wanted) for name in tiers) and wanted != "*":
             raise UserError(
@@ -146,7 +146,7 @@ def _compare_namesakes(read: Mapping[Path, Labels], problems: Problems) -> None:
         if first != path and events(first) and events(path) and events(first) != events(path):
             problems.add(
                 f"{first} and {path} hold different events. "
-                "Move one of them away or, to merge them, into a folder `labels`."
+                "Keep the right one here, with any rows of the other that it needs."
             )
 
 

@@ -11,6 +11,7 @@ from aedtk.data.labels import formats
 from aedtk.data.labels.files import (
     LABEL_SUFFIXES,
     PLAIN_SUFFIXES,
+    is_json,
     label_files,
     recording_name,
     walk,
@@ -24,7 +25,7 @@ from aedtk.data.problems import Problems
 from aedtk.errors import UserError, some
 
 TOP_BYTES = 1 << 16  # in which a table is expected to name a recording
-NO_LABEL_FILES = "If these files are not labels, give --unlabelled or --folder-classes."
+_NO_LABEL_FILES = "If these files are not labels, give --unlabelled or --folder-classes."
 
 _SAYS_LABELS = re.compile(r"label|annot|selection", re.IGNORECASE)
 # What editors and feature extractors leave beside a recording, other than pictures and sound.
@@ -40,11 +41,13 @@ def search_labels(
     """
     files = label_files(folder)
     own = match_names(files.values(), audio, options.match)
-    named = {path: name for path, name in files.items() if name in own}
-    others = [path for path in files if path not in named]
     search = _Search(audio, options)
-    if len(set(own.values())) < len(audio):
-        search.read(others, covered=set(own.values()))
+    named = {path: name for path, name in files.items() if name in own}
+    metadata = {path for path in named if is_json(path) and search.is_metadata(path)}
+    others = [path for path in files if path not in named]
+    named = {path: name for path, name in named.items() if path not in metadata}
+    if len(covered := {own[name] for name in named.values()}) < len(audio):
+        search.read(others, covered)
     tables = search.tables()
     if named:
         say(f"Labels: {len(named)} files named after recordings, such as {next(iter(named))}.")
@@ -60,13 +63,24 @@ def search_labels(
 
 
 class _Search:
-    """Tries the files that are named after no recording."""
+    """Tries the files whose names don't show them to be labels."""
 
     def __init__(self, audio: Mapping[str, Path], options: LabelOptions) -> None:
         self.audio, self.options = audio, options
         self.readable: dict[Path, Labels] = {}
         self.unreadable = Problems()  # of files that may be meant as labels
         self.covered: set[str] = set()
+
+    def is_metadata(self, path: Path) -> bool:
+        """Whether a recording's own JSON file has no events to offer."""
+        try:
+            if formats.read(Source(path, self.options, self.audio)).events is not None:
+                return False
+        except UserError as error:
+            if not isinstance(error, NoLabelsError):
+                return False  # reading it will say what is wrong
+        self.unreadable.add(f"{path} holds no list of events. Write the labels as a table.")
+        return True
 
     def read(self, paths: list[Path], covered: set[str]) -> None:
         self.covered, broken = covered, Problems()
@@ -135,7 +149,7 @@ class _Search:
                     "Export them as a table."
                 )
         if self.unreadable.count:
-            raise UserError(f"{self.unreadable}\n{NO_LABEL_FILES}")
+            raise UserError(f"{self.unreadable}\n{_NO_LABEL_FILES}")
 
 
 def _seems_meant_as_labels(path: Path, error: UserError) -> bool:
