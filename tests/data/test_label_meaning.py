@@ -15,6 +15,7 @@ from aedtk.data.datadir import read_datadir
 from aedtk.data.events import Event, Region
 from aedtk.data.labels.write import audacity_labels
 from aedtk.data.problems import Problems
+from aedtk.detection.destination import Destination
 from aedtk.errors import UserError
 from aedtk.storage.written import Written
 
@@ -62,6 +63,7 @@ def events_of(text, *options):
         "start,end,label,Ergebnis\n1,2,dog,TP\n3,4.5,dog,FP\n",
         "start,end,label,is_absent\n1,2,dog,\n3,4.5,dog,yes\n",
         "start,end,label,x\n1,1.5,dog,PRESENT\n1.5,2,dog,PRESENT\n2,2.5,dog,NOT_PRESENT\n",
+        "start,end,label,rejected\n1,2,dog,\n3,4.5,dog,rejected\n",
         "1,2,dog,present\n3,4.5,dog,absent\n",
         "start,end,dog,cat,notes\n1,1.5,1,0,far\n1.5,2,1,0,\n2,2.5,0,0,\n",
         "start,end,label\n1,2,dog\n3,4,No call\n",
@@ -210,6 +212,7 @@ def test_near_duplicate_classes():
     assert data.classes == ["A+", "A-", "dog bark", "dog brak"]
     advice = shlex.split(re.search(r"--rename '.*'", said)[0])
     assert prep(*advice)[0].classes == ["A+", "A-", "dog bark"]
+    assert {"dog bark", "dog bark."} < {*prep("--rename", "dog bark.=dog bark.")[0].classes}
     assert prep("--rename", "dog-bark=x")[0].classes == ["A+", "A-", "dog brak", "x"]
 
 
@@ -327,6 +330,15 @@ def test_unchecked_detections_are_told_from_corrected_ones():
     assert len(data.audio) == 5
     assert "(quiet, same) look like unchecked" in said and "(copied) look like unchecked" in said
     assert list(prep("--skip-unchecked")[0].audio) == ["added", "corrected"]
+
+
+@pytest.mark.parametrize("format", ["tsv", "json", "raven", "audacity"])
+def test_what_detect_wrote_reads_back_whole_and_is_called_unchecked(format):
+    make({"a.wav": None})
+    found = [Event(1, 2, "dog", 0.2), Event(3, 4, "dog", 0.9)]
+    Destination({"a.wav": Path("in/a.wav")}, Path("found"), format).write({"a.wav": found}, 500)
+    data, said = prep("--labels", "found")
+    assert data.events == {"a": found} and "as aedtk wrote them" in said
 
 
 def test_problems_are_grouped_by_cause():

@@ -123,12 +123,9 @@ def rename_as_asked(labels: Labels, options: LabelOptions) -> Labels:
     }
     classes = _all_classes(labels) if asked else Counter()
     exact = {old.casefold(): new for old, new in asked.items()}
-    loose = {loose_key(old): new for old, new in asked.items()}
-    changes = {
-        label: exact.get(label.casefold(), loose[loose_key(label)])
-        for label in classes
-        if loose_key(label) in loose
-    }
+    loose = {loose_key(old): new for old, new in asked.items() if old != new}
+    changes = {label: loose[loose_key(label)] for label in classes if loose_key(label) in loose}
+    changes |= {label: exact[label.casefold()] for label in classes if label.casefold() in exact}
     for old in options.renames:
         if loose_key(clean_label(old)) not in map(loose_key, changes):
             raise UserError(

@@ -53,10 +53,13 @@ class Header:
         """`start` for `Start`, `start_2` and `Start.1`."""
         return self.keys[at].rstrip("0123456789")
 
+    def are_alike(self, one: int, other: int) -> bool:
+        return (self.stem(one), self.units[one]) == (self.stem(other), self.units[other])
+
     def number(self, name: str) -> int | None:
-        """The column that the user means by a name or number."""
+        """The column that the user means by a name or number. A ValueError if there is none."""
         if name.isdecimal():
-            return int(name) - 1
+            return range(len(self.cells)).index(int(name) - 1)
         return [fold(text) for text in self.cells].index(fold(name)) if name else None
 
     def take_units(self, line: int, cells: list[str]) -> None:

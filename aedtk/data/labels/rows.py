@@ -17,7 +17,7 @@ from aedtk.data.labels.entries import (
     join_touching,
 )
 from aedtk.data.labels.layout import PRESENCE_ROLES, Layout, cell
-from aedtk.data.labels.presence import Presence, presence_of
+from aedtk.data.labels.presence import Presence, is_denial, presence_of
 from aedtk.data.labels.table import Table
 from aedtk.data.labels.times import MISSING, to_number, to_seconds
 from aedtk.data.labels.types import Labels
@@ -120,7 +120,9 @@ class Rows:
             answer = _answer(cell(cells, at), blank)
             if answer is Presence.UNKNOWN:
                 return answer
-            if meaning is Presence.PRESENT and answer is Presence.ABSENT:
+            if answer is Presence.ABSENT and (
+                meaning is Presence.PRESENT or is_denial(cell(cells, at))
+            ):
                 return answer
             if meaning is not Presence.PRESENT and answer is Presence.PRESENT:
                 return meaning

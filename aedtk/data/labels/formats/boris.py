@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 
-from aedtk.data.labels.columns import Columns
 from aedtk.data.labels.entries import Entry, collect
+from aedtk.data.labels.headed import headed_layout
 from aedtk.data.labels.header import key_and_unit
 from aedtk.data.labels.layout import cell
 from aedtk.data.labels.names import as_recording
@@ -28,7 +28,7 @@ def read(table: Table) -> Labels | None:
         "label": header.find("behavior"),
         "edge": kind if start is None else None,
     }
-    rows = Rows(table, Columns(table, header, preset, ignored=re.compile(".*", re.DOTALL)).layout())
+    rows = Rows(table, headed_layout(table, header, preset, own=re.compile(".*", re.DOTALL)))
     # Subjects may do the same thing at once, so each one's starts and stops are paired apart.
     groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for line, cells in rows:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from aedtk.data.labels.columns import Columns
 from aedtk.data.labels.entries import Entry, collect
+from aedtk.data.labels.headed import headed_layout
 from aedtk.data.labels.header import Header
 from aedtk.data.labels.presence import Presence
 from aedtk.data.labels.rows import Rows
@@ -20,7 +20,7 @@ def read(table: Table) -> Labels | None:
     table.source.holds_detections = True
     preset = {"filename": header.find("infile"), "label": header.find("manualid"), "offset": None}
     preset |= {"onset": header.find("offset"), "duration": header.find("duration")}
-    rows = Rows(table, Columns(table, header, preset).layout())
+    rows = Rows(table, headed_layout(table, header, preset))
     return collect(table.source, _entries(rows, header))
 
 

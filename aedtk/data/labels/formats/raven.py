@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from aedtk.data.audio import audio_info
-from aedtk.data.labels.columns import Columns
 from aedtk.data.labels.entries import Entry, collect
+from aedtk.data.labels.headed import headed_layout
 from aedtk.data.labels.header import Header
 from aedtk.data.labels.names import match_names
 from aedtk.data.labels.rows import Rows
@@ -34,7 +34,7 @@ def read(table: Table) -> Labels | None:
     source, names = table.source, header.find("beginpath", "beginfile")
     source.holds_detections = True
     preset = {"onset": header.find("begintime")} | ({} if names is None else {"filename": names})
-    rows = Rows(table, Columns(table, header, preset, _NO_LABELS).layout())
+    rows = Rows(table, headed_layout(table, header, preset, _NO_LABELS))
     selections: dict[tuple[str, ...], tuple[Entry, list[str]]] = {}
     for line, cells in rows:  # a selection has a row for each view
         for entry in rows.entries_in(line, cells):

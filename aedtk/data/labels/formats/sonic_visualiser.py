@@ -3,8 +3,8 @@
 import re
 from xml.etree import ElementTree
 
-from aedtk.data.labels.columns import Columns
 from aedtk.data.labels.entries import Entry, collect_tiers
+from aedtk.data.labels.headed import headed_layout
 from aedtk.data.labels.header import COUNTED
 from aedtk.data.labels.layout import Layout, cell
 from aedtk.data.labels.rows import Rows
@@ -46,7 +46,7 @@ def read_export(table: Table) -> Labels | None:
         if header.cells[0] == "FRAME":
             header.units[0] = COUNTED
         preset = {"onset": 0, "label": header.find("label")}
-        return Rows(table, Columns(table, header, preset, _MEASURES).layout()).read()
+        return Rows(table, headed_layout(table, header, preset, _MEASURES)).read()
     rows = [cells for _, cells in below_titles(table)]
     if table.source.options.columns or not rows or not all(map(_starts_with_value, rows)):
         return None

@@ -14,6 +14,7 @@ from aedtk.data.labels.types import Labels
 from aedtk.errors import UserError
 
 SUFFIXES = (".ods", ".xls", ".xlsb", ".xlsm", ".xlsx")
+MAX_CELLS = 20_000_000  # empty ones included
 
 _ODS = b"opendocument"
 
@@ -47,6 +48,8 @@ def _sheets(source: Source) -> dict[str, Table]:
         with CalamineWorkbook.from_filelike(BytesIO(source.content)) as book:
             merges = _ODS not in source.content[:200]  # calamine doesn't give those of ODS
             sheets = [book.get_sheet_by_name(n, load_merged_cells=merges) for n in book.sheet_names]
+            if sum(sheet.total_height * sheet.total_width for sheet in sheets) > MAX_CELLS:
+                raise CalamineError(f"it is past the limit of {MAX_CELLS:,} cells")
             return {sheet.name: listed_table(source, _cells(sheet, merges)) for sheet in sheets}
     except CalamineError as error:
         raise UserError(
