@@ -27,7 +27,7 @@ model: {head: linear, window: 2, bands: 16, channels: [8, 8], time_pool: [2, 1],
 chain: {order: higher_freq, units: 16, shortcut: true, feedback: probability}
 train: {epochs: 2, batch_size: 8, crops: random, optimizer: adamw, learning_rate: 0.02,
         weight_decay: 0.05, schedule: one_cycle, keep: average, loss: bce, bfloat16: false}
-decode: {tuning: robust, bfloat16: false}
+decode: {tuning: events, bfloat16: false}
 """
 SMALL += f"augment: {dict.fromkeys(Augment.model_fields, 0)}\n"
 # What a forked process runs: the real program, with a checkpoint after every few steps.
@@ -159,6 +159,7 @@ def small_network():
     """Builds an untrained network of the small settings, with these changes."""
     import torch
 
+    from aedtk.config.draft import Draft
     from aedtk.config.loading import load_config
     from aedtk.models.network import Network
 
@@ -167,7 +168,8 @@ def small_network():
         settings = [f"{name}.{k}={v}" for name, part in small.items() for k, v in part.items()]
         resolved = ["model.task=detection", "decode.window=8", f"chain.order={list(classes)}"]
         torch.manual_seed(0)
-        return Network(load_config(None, [*settings, *resolved, *changes]), list(classes)).eval()
+        plan = Draft(load_config(None, [*settings, *resolved, *changes])).plan()
+        return Network(plan, list(classes)).eval()
 
     return build
 

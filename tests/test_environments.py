@@ -31,7 +31,7 @@ def test_running_out_of_memory_gets_one_message(monkeypatch, library):
 def test_torchaudio_imports_when_its_compiled_part_does_not_load():
     code = """
 import torch
-from aedtk.data.audio.torchaudio_import import import_torchaudio
+from aedtk.features.torchaudio_import import import_torchaudio
 
 def refuse(path):
     raise OSError("libc10_cuda.so: cannot open shared object file")

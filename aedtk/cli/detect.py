@@ -40,6 +40,9 @@ def detect(
     merge_gap: Annotated[
         float, typer.Option(min=0, help="Join a class's events at most this many seconds apart.")
     ] = 0,
+    channel: Annotated[
+        str, typer.Option(metavar="auto|mix|N", help="The channel to hear, counting from 1.")
+    ] = "auto",
     ensemble: Ensemble = None,
     nj: Annotated[
         int | None, typer.Option(min=1, help="Files read at a time. Without it, one a core.")
@@ -68,6 +71,7 @@ def detect(
         min_duration=min_duration,
         merge_gap=merge_gap,
         device=choose_device(ngpu),
+        channel=channel,
     )
     for name, value in by_class.items():
         detector.set_threshold(name, value)

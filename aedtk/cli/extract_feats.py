@@ -16,16 +16,16 @@ def extract_feats(
         int | None, typer.Option(min=1, help="Recordings at a time. Without it, one a core.")
     ] = None,
 ) -> None:
-    """Compute each recording's features. Those that are up to date are reused.
+    """Plan each fold's front end, and compute the features. Those that are up to date are reused.
 
     Example: aedtk extract-feats data/all dump/all.h5 --nj 4
     """
     from aedtk.config.loading import load_config
     from aedtk.data.datadir import read_datadir
 
-    settings, data = load_config(config, overrides or ()).features, read_datadir(data_dir)
+    settings, data = load_config(config, overrides or ()), read_datadir(data_dir)
 
     with importing_torch():
-        from aedtk.features.extract import extract_features
+        from aedtk.training.extraction import extract_planned
 
-    extract_features(data, feats, settings, nj)
+    extract_planned(data, feats, settings, nj)

@@ -22,6 +22,7 @@ COMMANDS: list[str] = [
     "simulate",
     "extract_feats",
     "train",
+    "tune",
     "decode",
     "score",
     "results",

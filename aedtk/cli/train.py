@@ -37,7 +37,7 @@ def train(
 
     Example: aedtk train data/1/train data/1/valid exp/default_chain/1 --feats dump/all.h5
     """
-    from aedtk.config.loading import load_config
+    from aedtk.config.loading import for_finetuning, load_config
     from aedtk.data.datadir import read_datadir
 
     if finetune and not init:
@@ -47,17 +47,19 @@ def train(
     shortcuts = {"model.head": head, "train.seed": seed}
     given = [f"{key}={value}" for key, value in shortcuts.items() if value is not None]
     settings = load_config(config, [*given, *(overrides or ())])
-    if head not in (None, settings.model.head) or seed not in (None, settings.train.seed):
+    if any(value not in (None, settings.get(key)) for key, value in shortcuts.items()):
         raise UserError("--set contradicts --head or --seed. Give the head and the seed once.")
     if finetune:
-        settings.train = settings.train.model_copy(update=settings.finetune.model_dump())
+        settings = for_finetuning(settings)
     train_sets = [read_datadir(path) for path in (train_dir, *(extra or ()))]
     valid_set = read_datadir(valid_dir)
 
     with importing_torch():
         from aedtk.training.distributed import process_group
+        from aedtk.training.sets import Sets
         from aedtk.training.system import Training
 
     with process_group(ngpu) as group:
-        training = Training(train_sets, valid_set, feats, settings, group)
-        training.train(system_dir, settings, init, baseline)
+        Training(Sets(train_sets, valid_set), feats, settings, group, init).train(
+            system_dir, baseline
+        )

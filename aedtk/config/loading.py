@@ -1,17 +1,19 @@
 """Reading a YAML config and `--set` overrides into the schema."""
 
 import difflib
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
-from aedtk.config.schema import Config
+from aedtk.config.schema import DEFAULTS, DERIVED, Plan
 from aedtk.errors import UserError
 
-KEYS = [f"{name}.{key}" for name, section in Config().model_dump().items() for key in section]
+# What the user has set, by `section.key`. All other keys take their default, or are derived.
+Config = Mapping[str, Any]
 
 
 class _Loader(yaml.BaseLoader):
@@ -31,7 +33,7 @@ class _Loader(yaml.BaseLoader):
 
 
 def load_config(path: Path | None = None, overrides: Sequence[str] = ()) -> Config:
-    """The defaults, changed by a YAML file and then by `section.key=value` overrides."""
+    """The keys that a YAML file sets, and then `section.key=value` overrides."""
     settings = (_parse(path.read_bytes(), str(path)) if path else None) or {}
     if not isinstance(settings, dict):
         raise UserError(f"{path}: expected sections such as 'train:', each with indented keys.")
@@ -43,16 +45,45 @@ def load_config(path: Path | None = None, overrides: Sequence[str] = ()) -> Conf
             raise UserError(f"--set {override}: write it as section.key=value, e.g. train.epochs=5")
         if isinstance(settings.setdefault(section, {}), dict):
             settings[section][key] = _parse(value, f"--set {override}")
+    for section, _, key in (name.partition(".") for name in DERIVED):
+        if isinstance(settings.get(section), dict) and settings[section].get(key) == "auto":
+            del settings[section][key]
+    sources = [str(path)] * bool(path) + ["--set"] * bool(overrides)
+    checked = validate(settings, " or ".join(sources)).model_dump(exclude_unset=True)
+    return {f"{name}.{key}": value for name, keys in checked.items() for key, value in keys.items()}
+
+
+def for_finetuning(config: Config) -> Config:
+    """The config with its finetune section in place of the same keys of `train`."""
+    changed = dict(config)
+    for key in Plan().finetune.model_dump():
+        changed[f"train.{key}"] = config.get(f"finetune.{key}", DEFAULTS[f"finetune.{key}"])
+    return {key: value for key, value in changed.items() if value != "auto"}
+
+
+def validate(sections: dict[str, Any], source: str) -> Plan:
     try:
-        return Config.model_validate(settings)
+        return Plan.model_validate(sections)
     except ValidationError as error:
-        sources = [str(path)] * bool(path) + ["--set"] * bool(overrides)
-        raise UserError(f"{' or '.join(sources)}: {_explain(error)}") from None
+        raise UserError(f"{source}: {_explain(error)}") from None
 
 
-def config_yaml(config: Config) -> str:
-    """A config as `load_config` reads it."""
-    return yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True)
+def config_yaml(plan: Plan) -> str:
+    """Every key, as `load_config` reads it."""
+    return yaml.safe_dump(plan.model_dump(), sort_keys=False, allow_unicode=True)
+
+
+def plan_yaml(plan: Plan) -> str:
+    """The derived keys, each under its reason. `load_config` reads this too."""
+    lines = []
+    for name, section in plan.model_dump().items():
+        if keys := [key for key in section if f"{name}.{key}" in plan.reasons]:
+            lines.append(f"{name}:")
+        for key in keys:
+            reason = " ".join(plan.reasons[f"{name}.{key}"].split())
+            value = json.dumps(section[key], ensure_ascii=False)
+            lines += [f"  # {reason}", f"  {key}: {value}"]
+    return "\n".join(lines) + "\n"
 
 
 def _parse(text: bytes | str, source: str) -> Any:
@@ -90,7 +121,7 @@ def _explain(error: ValidationError) -> str:
 
 
 def _suggestion(key: str) -> str:
-    same_name = [known for known in KEYS if known.split(".")[1] == key.split(".")[-1]]
-    candidates = KEYS if "." in key else list(Config.model_fields)
+    same_name = [known for known in DEFAULTS if known.split(".")[1] == key.split(".")[-1]]
+    candidates = list(DEFAULTS) if "." in key else list(Plan().model_dump())
     close = same_name or difflib.get_close_matches(key.lower(), candidates, n=1)
     return f" (did you mean {close[0]}?)" if close else " (docs/configuration.md lists them all)"

@@ -1,6 +1,8 @@
-"""Every setting, with its default. The defaults are the fast, accurate system.
+"""Every setting, and the plan: all of them resolved.
 
-`auto` values are derived from the training data; see `aedtk.training.derive`.
+The keys in `DERIVED` are `auto` unless the user sets them, and `aedtk.training.planning` derives
+them from the data. Their values here serve where no rule applies, and for a stored model that
+lacks the key.
 """
 
 import math
@@ -15,7 +17,6 @@ from pydantic import (
     model_validator,
 )
 
-Auto = Literal["auto"]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -25,7 +26,11 @@ Order = Literal["higher_f1", "lower_f1", "higher_freq", "lower_freq", "random"]
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
     )
 
 
@@ -33,43 +38,53 @@ class Features(Section):
     """The front end: log-mel bands, or a pretrained encoder's embeddings."""
 
     pretrained: str | None = None
-    sample_rate: Annotated[int, Field(ge=1000, le=768_000)] = 44100
+    sample_rate: Annotated[int, Field(ge=10, le=768_000)] = 44100
     window: Positive = 0.04
     hop: Positive = 0.02
     n_fft: Annotated[int, Field(ge=16, le=65536)] = 2048
     bands: Annotated[int, Field(ge=1, le=1024)] = 64
+    low: NonNegative = 0.0
+    high: Positive | None = None
+    floor: Annotated[float, Field(ge=1e-30)] = 1e-10
 
     @model_validator(mode="after")
     def _fits_the_sample_rate(self) -> Self:
-        hop = self.hop * self.sample_rate
-        if not math.isclose(hop, round(hop)):
+        hop, given = self.hop * self.sample_rate, self.model_fields_set
+        if "sample_rate" not in given:  # it will be derived to suit the other keys
+            return self
+        if "hop" in given and not math.isclose(hop, round(hop)):
             raise ValueError(f"hop is {hop:g} samples; make it a whole number, or times drift")
-        if not 1 <= round(self.window * self.sample_rate) <= self.n_fft or hop > self.n_fft:
+        if not self.low < (self.high or self.sample_rate / 2) <= self.sample_rate / 2:
+            raise ValueError("low and high are in Hz, and must rise to half the rate at most")
+        lengths = [getattr(self, key) * self.sample_rate for key in given & {"window", "hop"}]
+        if "n_fft" in given and not all(1 <= round(length) <= self.n_fft for length in lengths):
             raise ValueError("window and hop are in seconds, and must fit in n_fft samples")
         return self
 
 
-class Model(Section):
-    task: Auto | Literal["detection", "tagging"] = "auto"
+class Architecture(Section):
+    task: Literal["detection", "tagging"] = "detection"
     encoder: Literal["crnn"] = "crnn"
-    head: Literal["linear", "gru", "chain"] = "chain"
-    window: Auto | Positive = "auto"
-    bands: Auto | PositiveInt = "auto"
-    background: Share = 0.6
+    head: Literal["linear", "gru", "chain"] = "linear"
+    edges: bool = False
+    window: Positive = 4.0
+    bands: PositiveInt = 64
+    relative_level: bool = False
+    background: Share = 0.3
     input_norm: bool = False
     channels: list[PositiveInt] = [16, 32, 64, 64]
-    time_pool: Auto | list[PositiveInt] = "auto"
+    time_pool: list[PositiveInt] = [2, 2, 1, 1]
     band_pool: list[PositiveInt] = [2, 2, 2, 2]
     activation: Literal["relu", "elu"] = "relu"
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    gru_units: Auto | PositiveInt = "auto"
+    gru_units: PositiveInt = 64
     bidirectional: bool = True
     pooling: Literal["mean_max", "last"] = "mean_max"
 
     @model_validator(mode="after")
     def _one_value_a_block(self) -> Self:
-        for pool in (self.time_pool, self.band_pool):
-            if self.channels and pool != "auto" and len(pool) != len(self.channels):
+        for key in self.model_fields_set & {"time_pool", "band_pool"}:
+            if self.channels and len(getattr(self, key)) != len(self.channels):
                 raise ValueError("channels, time_pool and band_pool need one value a block each")
         return self
 
@@ -85,8 +100,10 @@ class Chain(Section):
 
 class Train(Section):
     seed: NonNegativeInt = 0
-    epochs: Auto | PositiveInt = "auto"
-    batch_size: Auto | PositiveInt = "auto"
+    epochs: Positive = 100.0
+    patience: NonNegativeInt = 0
+    batch_size: PositiveInt = 32
+    bag: PositiveInt = 1
     crops: Literal["random", "fixed"] = "random"
     balance: Share = 0.5
     prior_bias: bool = True
@@ -102,7 +119,7 @@ class Train(Section):
 class Finetune(Section):
     """Replaces the same keys of `train` under `aedtk train --finetune`."""
 
-    epochs: Auto | PositiveInt = 10
+    epochs: Literal["auto"] | Positive = 10.0
     optimizer: Optimizer = "muon"
     learning_rate: Positive = 0.0005
 
@@ -131,18 +148,21 @@ class Augment(Section):
     gain_db: NonNegative = 6.0
     filter_db: NonNegative = 5.0
     mix: Share = 0.5
+    dropouts: Share = 0.0
 
 
 class Decode(Section):
-    window: Auto | Positive = "auto"
-    tuning: Literal["robust", "frame_f1"] = "robust"
+    window: Positive = 32.0
+    tuning: Literal["events", "robust", "frame_f1"] = "events"
     clip_score: Literal["max", "mean"] = "max"
     bfloat16: bool = False
 
 
-class Config(Section):
+class Plan(Section):
+    """What a system is trained with. `reasons` says why each derived key has its value."""
+
     features: Features = Field(default_factory=Features)
-    model: Model = Field(default_factory=Model)
+    model: Architecture = Field(default_factory=Architecture)
     chain: Chain = Field(default_factory=Chain)
     train: Train = Field(default_factory=Train)
     finetune: Finetune = Field(default_factory=Finetune)
@@ -150,3 +170,19 @@ class Config(Section):
     mixed: Mixed = Field(default_factory=Mixed)
     augment: Augment = Field(default_factory=Augment)
     decode: Decode = Field(default_factory=Decode)
+    reasons: dict[str, str] = Field(default_factory=dict, exclude=True)
+
+
+DEFAULTS = {
+    f"{name}.{key}": value
+    for name, section in Plan().model_dump().items()
+    for key, value in section.items()
+}
+_DERIVED_BY_SECTION = {
+    "features": "sample_rate window hop n_fft bands low high floor",
+    "model": "task head edges window bands relative_level time_pool band_pool gru_units",
+    "train": "epochs patience batch_size bag",
+    "augment": "stretch band_shift dropouts",
+    "decode": "window",
+}
+DERIVED = [f"{name}.{key}" for name, keys in _DERIVED_BY_SECTION.items() for key in keys.split()]

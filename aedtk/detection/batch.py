@@ -37,7 +37,7 @@ def detect_files(detector: Detector, destination: Destination, jobs: int | None)
         paths = [file.path for group in groups for file in group]
         if len(paths) < len(files):
             say(f"Resuming: {len(files) - len(paths)} of {len(files)} files are done")
-        with read_ahead(detector.front_end, paths, jobs) as readings:
+        with read_ahead(detector.front_end, paths, jobs, channel=detector.channel) as readings:
             counted = iter(progress(readings, "Detecting", len(paths)))
             for group in filter(None, groups):
                 journal.add(_detect_group(detector, group, counted))
@@ -83,6 +83,6 @@ def _describe(name: str, path: Path, settings: str) -> File:
         stat = path.stat()
     except OSError:  # reading the file will say what is wrong with it
         return File(name, path, 0, name)
-    return File(
-        name, path, stat.st_size, fingerprint(settings, path, stat.st_size, stat.st_mtime_ns)
-    )
+    # No program can set the change time, so other audio of the same size and date shows too.
+    state = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return File(name, path, stat.st_size, fingerprint(settings, path, state))

@@ -10,7 +10,10 @@ from aedtk.data.labels.write import events_tsv, tag_scores_tsv, tags_tsv
 from aedtk.detection.detector import Detector
 from aedtk.detection.outputs import update_outputs
 from aedtk.errors import UserError, some
-from aedtk.features.store import FeatureStore, Recording
+from aedtk.features.extract import load_features
+from aedtk.features.part import Recording
+from aedtk.features.store import FeatureStore
+from aedtk.inference.windows import in_blocks
 from aedtk.scoring.frame_scores import write_frame_scores
 from aedtk.storage.files import fingerprint, write_text
 
@@ -24,8 +27,10 @@ def decode_set(
             f"{data.path / 'wav.scp'}: the ids {some(unfit)} can't name files in {out / 'scores'}. "
             "Write each as a plain name or folder/name, or leave out --frame-scores."
         )
-    settings = detector.models[0].network.config.features
-    recordings = FeatureStore(feats, settings, detector.front_end.digest).recordings(data)
+    recordings = list(load_features(FeatureStore(feats), data, detector.front_end).values())
+    for rate in {recording.entry.rate for recording in recordings}:
+        names = [recording.id for recording in recordings if recording.entry.rate == rate]
+        detector.say_unheard(some(names, 3), rate)
     frames = [(recording.id, recording.entry.checksum) for recording in recordings]
     inputs = fingerprint(detector.fingerprint(), frames, data.durations, frame_scores)
     result = out / ("tags.tsv" if detector.tagging else "events.tsv")
@@ -40,7 +45,7 @@ def _write_outputs(
     frame_scores: bool,
     folder: Path,
 ) -> None:
-    streams = detector.score_streams((recording.id, recording.blocks()) for recording in recordings)
+    streams = detector.score_streams((each.id, in_blocks(each.frames)) for each in recordings)
     events, tag_scores = {}, {}
     for name, stream in progress(streams, "Decoding", len(recordings)):
         blocks = list(stream) if frame_scores or detector.tagging else stream
@@ -50,7 +55,8 @@ def _write_outputs(
             tag_scores[name] = dict(zip(detector.classes, row, strict=True))
         elif frame_scores:
             table = folder / "scores" / f"{name}.tsv"
-            write_frame_scores(table, blocks, detector.frame_seconds, duration, detector.classes)
+            scores = (block[:, : len(detector.classes)] for block in blocks)
+            write_frame_scores(table, scores, detector.frame_seconds, duration, detector.classes)
         events[name] = detector.events(blocks, duration)
     if detector.tagging:
         tags = {name: [event.label for event in found] for name, found in events.items()}

@@ -17,6 +17,7 @@ from torch.nn import functional
 from aedtk import __version__
 from aedtk.console import say
 from aedtk.errors import UserError
+from aedtk.events.decoder import EventDecoder
 from aedtk.features.logmel import LogMel
 from aedtk.inference.scores import fade_in
 from aedtk.inference.windows import decoding_geometry
@@ -36,14 +37,11 @@ def export_onnx(source: Path, path: Path) -> None:
             "Run it with aedtk detect, or train a model without features.pretrained."
         )
     graph = _trace(WholeRecording(model.front_end, model).eval(), model.front_end.sample_rate)
-    graph.graph.output[0].type.tensor_type.shape.dim[1].dim_value = len(model.network.classes)
+    _hide_edges(graph.graph, len(model.network.classes))
     about = {
         "aedtk_version": __version__,
-        "task": model.network.config.model.task,
-        "classes": model.network.classes,
-        "thresholds": model.thresholds,
-        "extensions": model.extensions,
-        "frame_seconds": model.frame_seconds,
+        "task": model.network.plan.model.task,
+        **EventDecoder.from_dict(model.decoder).to_dict(),
         "sample_rate": model.front_end.sample_rate,
     }
     onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in about.items()})
@@ -73,6 +71,20 @@ def _trace(module: nn.Module, samples: int) -> onnx.ModelProto:
     return exported
 
 
+def _hide_edges(graph: onnx.GraphProto, classes: int) -> None:
+    """`scores` has a column a class, unless the optional input `columns` asks for more."""
+    for node in graph.node:
+        node.output[:] = ["all_scores" if name == "scores" else name for name in node.output]
+    for name, value in (("first_column", 0), ("columns", classes), ("column_axis", 1)):
+        graph.initializer.append(
+            onnx.helper.make_tensor(name, onnx.TensorProto.INT64, [1], [value])
+        )
+    graph.input.append(onnx.helper.make_tensor_value_info("columns", onnx.TensorProto.INT64, [1]))
+    inputs = ["all_scores", "first_column", "columns", "column_axis"]
+    graph.node.append(onnx.helper.make_node("Slice", inputs, ["scores"]))
+    graph.output[0].type.tensor_type.shape.dim[1].dim_param = "columns"
+
+
 class WholeRecording(nn.Module):
     """Samples (samples,) to scores (frames, classes). A tagger gives one row."""
 
@@ -81,7 +93,7 @@ class WholeRecording(nn.Module):
         self.front_end, self.network = front_end, model.network
         self.geometry = decoding_geometry(model.network, front_end.hop)
         self.fade = torch.cat([fade_in(self.geometry), torch.ones(1, 1)])
-        self.reaches = torch.tensor(model.reaches)
+        self.reaches = torch.tensor(model.decoder["reaches"] * (3 if model.network.edges else 1))
         # A buffer, so that the runtime builds the large Fourier basis and the file needn't hold it.
         self.taps = nn.Buffer(torch.arange(front_end.n_fft))
 
@@ -94,7 +106,7 @@ class WholeRecording(nn.Module):
             joined = self._join(latent, starts // self.geometry.stride)
             return self._smooth(self.network.scores(joined))
         scores = self.network.scores(latent[:, 0])
-        by_mean = self.network.config.decode.clip_score == "mean"
+        by_mean = self.network.plan.decode.clip_score == "mean"
         return scores.mean(0, keepdim=True) if by_mean else scores.amax(0, keepdim=True)
 
     def _frames(self, samples: Tensor) -> Tensor:

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from aedtk.data.audio import BLOCK_SAMPLES, audio_info, read_blocks, resample, to_mono
+from aedtk.data.audio import AudioInfo, array_blocks, audio_info, read_blocks
 from aedtk.errors import UserError
 from aedtk.features.frontend import FrontEnd
 from aedtk.models.runtime import prefetch
 
-Audio = str | PathLike[str] | np.ndarray
+Audio = str | PathLike[str] | np.ndarray | torch.Tensor
 FILES_AHEAD = 64
 BLOCKS_AHEAD = 8
 LONG_SECONDS = 60
@@ -26,8 +26,9 @@ MOST_CHANNELS = 64
 class Reading:
     """One recording's frames. They end early if it is broken, and `problem` then says why."""
 
-    def __init__(self, front_end: FrontEnd, audio: Audio, rate: int | None) -> None:
-        self.seconds = 0.0
+    def __init__(self, front_end: FrontEnd, audio: Audio, rate: int | None, channel: str) -> None:
+        self.name = str(audio) if isinstance(audio, str | PathLike) else "The array"
+        self.seconds, self.rate, self.channel = 0.0, 0, channel
         self.problem: str | None = None
         blocks = self._blocks(front_end, audio, rate)
         self.blocks = chain(list(islice(blocks, BLOCKS_AHEAD)), blocks)
@@ -39,7 +40,8 @@ class Reading:
 
     def _blocks(self, front_end: FrontEnd, audio: Audio, rate: int | None) -> Iterator[np.ndarray]:
         try:
-            self.seconds, samples = _open(audio, rate, front_end.sample_rate)
+            info, samples = _open(audio, rate, front_end.sample_rate, self.channel)
+            self.seconds, self.rate = info.seconds, info.rate
             # A long file is decoded in a thread of its own, beside the one that makes its frames.
             yield from front_end.stream(
                 prefetch(samples) if self.seconds > LONG_SECONDS else samples
@@ -52,7 +54,11 @@ class Reading:
 
 @contextmanager
 def read_ahead(
-    front_end: FrontEnd, audio: Sequence[Audio], jobs: int | None, rate: int | None = None
+    front_end: FrontEnd,
+    audio: Sequence[Audio],
+    jobs: int | None,
+    rate: int | None = None,
+    channel: str = "auto",
 ) -> Iterator[Iterator[Reading]]:
     """The recordings in order, each begun in a thread. Short ones are finished there too."""
     threads = torch.get_num_threads()
@@ -62,7 +68,7 @@ def read_ahead(
     pool = ThreadPoolExecutor(jobs, initializer=torch.set_num_threads, initargs=(share,))
 
     def readings() -> Iterator[Reading]:
-        futures = (pool.submit(Reading, front_end, each, rate) for each in audio)
+        futures = (pool.submit(Reading, front_end, each, rate, channel) for each in audio)
         begun = deque(islice(futures, FILES_AHEAD))
         while begun:
             begun.extend(islice(futures, 1))
@@ -75,10 +81,17 @@ def read_ahead(
         torch.set_num_threads(threads)
 
 
-def _open(audio: Audio, rate: int | None, target: int) -> tuple[float, Iterator[np.ndarray]]:
-    """The length in seconds, and blocks of mono samples at the rate `target`."""
-    if not isinstance(audio, np.ndarray):
-        return audio_info(Path(audio)).seconds, read_blocks(Path(audio), target)
+def _open(
+    audio: Audio, rate: int | None, target: int, channel: str
+) -> tuple[AudioInfo, Iterator[np.ndarray]]:
+    """The length, and blocks of mono samples at the rate `target`."""
+    if isinstance(audio, str | PathLike):
+        return audio_info(Path(audio)), read_blocks(Path(audio), target, channel=channel)
+    if isinstance(audio, torch.Tensor):
+        audio = (audio.float() if audio.is_floating_point() else audio).numpy(force=True)
+        if audio.ndim == 2 and len(audio) <= MOST_CHANNELS < audio.shape[1]:
+            audio = audio.T  # torchaudio has the channels first
+    audio = np.asarray(audio)
     if not rate or rate < 0:
         raise UserError("An array needs its sample rate: detect(samples, sample_rate=44100).")
     shaped = audio.ndim == 1 or (audio.ndim == 2 and audio.shape[1] <= MOST_CHANNELS)
@@ -87,6 +100,4 @@ def _open(audio: Audio, rate: int | None, target: int) -> tuple[float, Iterator[
             f"Audio must be floats or signed integers, shaped (frames,) or (frames, channels), "
             f"and not empty. This is {audio.dtype} {audio.shape}; channels first needs `.T`."
         )
-    starts = range(0, len(audio), BLOCK_SAMPLES)
-    mono = (to_mono(audio[at : at + BLOCK_SAMPLES], "The array") for at in starts)
-    return len(audio) / rate, resample(mono, rate, target)
+    return AudioInfo(len(audio), rate), array_blocks(audio, rate, target, channel)

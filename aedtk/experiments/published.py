@@ -3,9 +3,10 @@
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from aedtk.config.loading import load_config
+from aedtk.config.loading import for_finetuning, load_config
+from aedtk.config.schema import DEFAULTS, DERIVED
 from aedtk.data.labels.times import to_number
 from aedtk.data.tables import read_rows
 from aedtk.errors import UserError
@@ -107,20 +108,18 @@ def _is_download(manifest: Path, corpus: Path | None) -> bool:
 
 def _has_settings(run: Path, config: Path) -> bool:
     """Whether a run's config.yaml has every value that a config fixes."""
-    wanted = load_config(config).model_dump()
+    wanted = load_config(config)
     try:
-        used = load_config(run / "config.yaml").model_dump()
+        used = DEFAULTS | dict(load_config(run / "config.yaml"))
     except (UserError, FileNotFoundError):
         return False
-    unused = ["finetune", *["chain"] * (used["model"]["head"] == "linear")]
-    unused += ["mfom"] * (used["train"]["loss"] == "bce")
-    second_phase = wanted | {"train": wanted["train"] | wanted["finetune"]}
-    return any(_agree(used, phase, unused) for phase in (wanted, second_phase))
-
-
-def _agree(used: dict[str, Any], wanted: dict[str, Any], unused: list[str]) -> bool:
-    return all(
-        value == "auto" or value == used[section][key] or f"{section}.{key}" in NAMED_KEYS
-        for section in wanted.keys() - unused
-        for key, value in wanted[section].items()
+    unused = ["finetune", *["chain"] * (used["model.head"] == "linear")]
+    unused += ["mfom"] * (used["train.loss"] == "bce")
+    fixed = {key: value for key, value in DEFAULTS.items() if key not in DERIVED}
+    return any(
+        all(
+            value == used[key] or key in NAMED_KEYS or key.split(".")[0] in unused
+            for key, value in (fixed | dict(phase)).items()
+        )
+        for phase in (wanted, for_finetuning(wanted))
     )

@@ -10,4 +10,6 @@ def build_front_end(settings: Features, stored: Checkpoint | None = None) -> Fro
     """`stored` is a model file's copy of the encoder that `settings.pretrained` names."""
     if settings.pretrained is None:
         return LogMel(settings)
-    return restore(stored) if stored else open_pretrained(settings.pretrained)
+    front_end = restore(stored) if stored else open_pretrained(settings.pretrained)
+    front_end.settings = settings
+    return front_end

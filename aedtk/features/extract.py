@@ -1,141 +1,78 @@
-"""Writing a feature file."""
+"""Adding to a feature store what it lacks."""
 
-import zlib
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from threading import Event
-from typing import TypeVar
 
-import h5py
 import numpy as np
 import torch
 
-from aedtk.config.schema import Features
 from aedtk.console import progress, say
 from aedtk.data.audio import audio_info
 from aedtk.data.datadir import DataDir
 from aedtk.data.problems import Problems
-from aedtk.errors import UserError
-from aedtk.features.build import build_front_end
 from aedtk.features.frontend import FrontEnd
-from aedtk.features.store import FORMAT_VERSION, DamagedFile, Entry, FeatureFile
-from aedtk.storage.files import atomic, locked
-
-T = TypeVar("T")
-
-
-def extract_features(data: DataDir, path: Path, settings: Features, jobs: int | None) -> None:
-    """Bring `path` up to date, computing only recordings that are new or have changed."""
-    with locked(path):
-        front_end = build_front_end(settings)
-        old = _previous_file(path, settings, front_end.digest)
-        reusable = {
-            name
-            for name, audio in data.audio.items()
-            if old and name in old.entries and old.is_current(name, audio) and old.is_intact(name)
-        }
-        if old and reusable == set(data.audio):
-            say(f"{path} is up to date")
-            return
-
-        def frames_of(name: str) -> Iterable[np.ndarray]:
-            if old and name in reusable:
-                return [old.frames(name)]
-            return front_end.read(data.audio[name])
-
-        with atomic(path) as temporary:
-            _write(temporary, data, settings, front_end, frames_of, jobs or torch.get_num_threads())
-    say(f"Wrote {path}: {len(data.audio) - len(reusable)} extracted, {len(reusable)} reused")
+from aedtk.features.part import PartWriter, Pending, Recording
+from aedtk.features.store import FeatureStore
+from aedtk.storage.files import locked
 
 
-def _previous_file(path: Path, settings: Features, digest: str) -> FeatureFile | None:
-    if not path.exists():
-        return None
-    if _is_foreign(path):
-        raise UserError(f"{path} exists and is not a feature file. Name another, e.g. feats.h5")
-    with suppress(DamagedFile):  # a damaged file is made again
-        if (old := FeatureFile(path)).settings == settings and old.digest == digest:
-            return old
-    return None
+def load_features(store: FeatureStore, data: DataDir, front_end: FrontEnd) -> dict[str, Recording]:
+    """The frames of every recording of a data directory. Missing or damaged ones are extracted."""
+    found = store.find(data, front_end)
+    if len(found) < len(data.audio):
+        extract_features(store, data, front_end, verify=True)
+        found = store.find(data, front_end)
+    return found
 
 
-def _is_foreign(path: Path) -> bool:
-    """Whether this is some other file. One with HDF5's suffix that won't open is a damaged one."""
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            return "format_version" not in file.attrs
-    except (OSError, KeyError, RuntimeError):
-        return path.suffix not in (".h5", ".hdf5") and not h5py.is_hdf5(path)
-
-
-def _write(
-    path: Path,
+def extract_features(
+    store: FeatureStore,
     data: DataDir,
-    settings: Features,
     front_end: FrontEnd,
-    frames_of: Callable[[str], Iterable[np.ndarray]],
-    jobs: int,
+    jobs: int | None = None,
+    verify: bool = False,
 ) -> None:
-    """Give each recording the rows that its header asks for, and let threads fill them."""
-    stopping = Event()
-    infos = _for_each(lambda name: audio_info(data.audio[name]), list(data.audio), 1, stopping)
-    starts, total = {}, 0
-    for name, info in infos.items():
-        starts[name] = total
-        total += front_end.frame_count(-(-info.samples * front_end.sample_rate // info.rate))
-
-    # Python does the writing, so that a full disk is an OSError and not a failure inside HDF5.
-    # From version 1.10 on, HDF5's own structures have checksums.
-    with path.open("w+b") as raw, h5py.File(raw, "w", libver="v110") as file:
-        file.attrs.update(format_version=FORMAT_VERSION, hop=front_end.hop)
-        # Texts have fixed lengths: damage to the heap of variable ones can make HDF5 loop for ever.
-        file.attrs["settings"] = np.bytes_(settings.model_dump_json().encode())
-        file.attrs["digest"] = np.bytes_(front_end.digest)
-        file["ids"] = np.array([name.encode() for name in infos])
-        entries = file.create_dataset("entries", (len(infos), len(Entry._fields)), "<i8")
-        frames = file.create_dataset("frames", (total, front_end.width), "<f4")
-        entries[-1], frames[-1] = 0, 0  # the first write places a dataset in the file
-        entries_at, frames_at = entries.id.get_offset(), frames.id.get_offset()
-
-    def fill(name: str) -> Entry:
-        stat, count, checksum = data.audio[name].stat(), 0, 0
-        with path.open("r+b") as raw:
-            raw.seek(frames_at + starts[name] * front_end.width * 4)
-            for block in frames_of(name):
-                if stopping.is_set():
-                    break
-                raw.write(block.data)
-                count, checksum = count + len(block), zlib.crc32(block.data, checksum)
-        samples, rate = infos[name]
-        return Entry(starts[name], count, checksum, rate, samples, stat.st_size, stat.st_mtime_ns)
-
-    longest_first = sorted(infos, key=lambda name: -infos[name].seconds)
-    filled = _for_each(fill, longest_first, jobs, stopping)
-    with path.open("r+b") as raw:
-        raw.seek(entries_at)
-        raw.write(np.array([filled[name] for name in infos], "<i8").data)
+    """Compute only recordings that are new or have changed. Broken ones are reported together."""
+    with locked(store.path):
+        store.refresh()
+        found, problems, pending = store.find(data, front_end, verify), Problems(), []
+        store.save_digests()
+        if len(found) == len(data.audio):
+            say(f"{store.path} is up to date")
+            return
+        for id_ in (id_ for id_ in data.audio if id_ not in found):
+            with problems.collect():
+                info = audio_info(data.audio[id_])
+                pending.append(Pending(id_, store.content_key(data, id_) or "", *info))
+        problems.check()
+        pending.sort(key=lambda each: -each.samples / each.rate)  # so that threads end together
+        writer = PartWriter(store.next_part(), front_end, pending)
+        _fill(writer, data, front_end, jobs or torch.get_num_threads())
+        store.refresh()
+    say(f"Wrote {store.path}: {len(pending)} extracted, {len(found)} reused")
 
 
-def _for_each(
-    work: Callable[[str], T], names: list[str], jobs: int, stopping: Event
-) -> dict[str, T]:
-    """Work on recordings in threads, and report all the broken ones together."""
-    results, problems = {}, Problems()
+def _fill(writer: PartWriter, data: DataDir, front_end: FrontEnd, jobs: int) -> None:
+    stopping, problems = Event(), Problems()
+
+    def frames(id_: str) -> Iterator[np.ndarray]:
+        for block in front_end.read(data.audio[id_], data.channels.get(id_, "auto")):
+            if stopping.is_set():
+                raise CancelledError
+            yield block
+
     threads = torch.get_num_threads()
-    torch.set_num_threads(max(1, threads // min(jobs, len(names))))
+    torch.set_num_threads(max(1, threads // min(jobs, len(writer.recordings))))
     pool = ThreadPoolExecutor(jobs)
     try:
-        futures = {name: pool.submit(work, name) for name in names}
-        for name in progress(names, "Extracting"):
+        numbered = enumerate(writer.recordings)
+        futures = [pool.submit(writer.fill, at, frames(each.id)) for at, each in numbered]
+        for future in progress(futures, "Extracting"):
             with problems.collect():
-                results[name] = futures[name].result()
-    except BaseException:
-        stopping.set()
-        raise
+                future.result()
     finally:
+        stopping.set()
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
     problems.check()
-    return results

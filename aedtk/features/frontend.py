@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from torch import Tensor, nn
 
+from aedtk.config.schema import Features
 from aedtk.data.audio import read_blocks
 
 
@@ -21,6 +22,7 @@ class Checkpoint(NamedTuple):
 class FrontEnd(nn.Module, ABC):
     """Frame t of `width` values describes the audio at t × `hop` seconds."""
 
+    settings: Features
     sample_rate: int
     hop: float
     width: int
@@ -39,6 +41,6 @@ class FrontEnd(nn.Module, ABC):
         """How many leading values of a frame carry sound, for audio recorded at this rate."""
         return self.width
 
-    def read(self, path: Path) -> Iterator[np.ndarray]:
+    def read(self, path: Path, channel: str = "auto") -> Iterator[np.ndarray]:
         """An audio file's frames, in bounded memory."""
-        return self.stream(read_blocks(path, self.sample_rate))
+        return self.stream(read_blocks(path, self.sample_rate, channel=channel))

@@ -6,12 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchaudio.functional import melscale_fbanks
 
 from aedtk.config.schema import Features
 from aedtk.features.frontend import FrontEnd
+from aedtk.features.torchaudio_import import import_torchaudio
 
-FLOOR = 1e-10
 BAND_GROUPS = 4
 
 
@@ -22,13 +21,15 @@ class LogMel(FrontEnd):
     def __init__(self, settings: Features) -> None:
         super().__init__()
         self.sample_rate, self.hop, self.width = settings.sample_rate, settings.hop, settings.bands
-        self.n_fft = settings.n_fft
+        self.settings, self.n_fft = settings, settings.n_fft
         self.hop_samples = round(self.hop * self.sample_rate)
         window = torch.hann_window(round(settings.window * self.sample_rate))
         spare = self.n_fft - len(window)
         window = functional.pad(window, (spare // 2, spare - spare // 2))
         bins, rate = self.n_fft // 2 + 1, self.sample_rate
-        filters = melscale_fbanks(bins, 0, rate / 2, self.width, rate, "slaney", "slaney")
+        filters = import_torchaudio().functional.melscale_fbanks(
+            bins, settings.low, settings.high or rate / 2, self.width, rate, "slaney", "slaney"
+        )
         self.register_buffer("window", window, persistent=False)
         self.register_buffer("filters", filters, persistent=False)  # (bins, bands)
         # Each filter covers few bins, so a few narrow products do a quarter of the full one's work.
@@ -43,7 +44,7 @@ class LogMel(FrontEnd):
         """(frames, re, im, re, im, ...) to (frames, bands). It overwrites `parts`."""
         parts = parts.mul_(parts)
         bands = torch.cat([parts[:, rows] @ filters for rows, filters in self._groups], dim=1)
-        return bands.add_(FLOOR).log_()
+        return bands.add_(self.settings.floor).log_()
 
     def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         pending = np.zeros(self.n_fft // 2, np.float32)
@@ -54,9 +55,13 @@ class LogMel(FrontEnd):
                 pending = pending[len(frames) * self.hop_samples :]
                 yield frames
 
+    @property
+    def centres(self) -> np.ndarray:
+        """Each band's frequency, in Hz."""
+        return self.filters.argmax(0).numpy() * self.sample_rate / self.n_fft
+
     def usable_width(self, recorded_rate: int) -> int:
-        centres = self.filters.argmax(0) * self.sample_rate / self.n_fft
-        return max(1, int((centres < recorded_rate / 2).sum()))
+        return max(1, int((self.centres < recorded_rate / 2).sum()))
 
 
 def _nonzero_rows(filters: Tensor) -> tuple[slice, Tensor]:

@@ -6,10 +6,10 @@ A frame is the mean of one column of patches: all bands at one time.
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchaudio.compliance.kaldi import fbank
 
 from aedtk.features.frontend import Checkpoint
 from aedtk.features.pretrained import LayerNames, Pretrained
+from aedtk.features.torchaudio_import import import_torchaudio
 
 FBANK_WINDOW, FBANK_HOP = 400, 160  # samples
 AUDIOSET_MEAN, AUDIOSET_DEVIATION = -4.2677393, 4.5689974
@@ -31,7 +31,7 @@ class SpectrogramTransformer(Pretrained):
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__(checkpoint)
-        self.settings = settings = checkpoint.settings
+        self.options = settings = checkpoint.settings
         self.width, self.epsilon = settings["hidden_size"], settings["layer_norm_eps"]
         self.layers, self.heads = settings["num_hidden_layers"], settings["num_attention_heads"]
         self.strides = settings["frequency_stride"], settings["time_stride"]
@@ -49,9 +49,10 @@ class SpectrogramTransformer(Pretrained):
 
     def _spectrogram(self, samples: Tensor) -> Tensor:
         """(bands, frames), padded to the one length that the encoder was trained on."""
-        settings = self.settings
+        settings = self.options
         half_patch = ((settings["patch_size"] - 1) * FBANK_HOP + FBANK_WINDOW) // 2
         centred = functional.pad(samples, (half_patch, half_patch))
+        fbank = import_torchaudio().compliance.kaldi.fbank
         frames = fbank(centred[None], num_mel_bins=settings["num_mel_bins"], window_type="hanning")
         bands = functional.pad(frames.T, (0, settings["max_length"] - len(frames)))
         if not settings.get("do_normalize", True):

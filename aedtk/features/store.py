@@ -1,147 +1,106 @@
-"""Reading feature files.
+"""Stored features, found by their front end and the content of their audio.
 
-A file holds one contiguous (frames, width) array for all of its recordings and a table that says
-where each lies. Readers map the array, so they touch only the slices that they ask for.
+The file that the user names is the first part. What is added later, for new recordings or other
+front ends, goes into further parts in a folder beside it, so nothing is ever rewritten.
 """
 
 import json
-import math
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import h5py
-import numpy as np
 
-from aedtk.config.schema import Features
+from aedtk.console import say
+from aedtk.data.audio import content_digest
 from aedtk.data.datadir import DataDir
-from aedtk.errors import UserError, some
-
-FORMAT_VERSION = 1
-BLOCK_FRAMES = 8192
-
-
-class Entry(NamedTuple):
-    """One recording's rows in the array, and the audio file that they came from."""
-
-    start: int
-    rows: int
-    checksum: int
-    rate: int
-    samples: int
-    size: int
-    modified_ns: int
-
-
-class DamagedFile(UserError):
-    def __init__(self, path: Path) -> None:
-        super().__init__(
-            f"{path} is damaged or is not an aedtk feature file. Run aedtk extract-feats again."
-        )
-
-
-class FeatureFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        if not path.is_file():
-            raise UserError(f"{path}: no such feature file. Make it with aedtk extract-feats.")
-        try:
-            with h5py.File(path, "r", locking=False) as file:
-                if (version := file.attrs["format_version"]) > FORMAT_VERSION:
-                    raise UserError(
-                        f"{path} has format version {version}, and this aedtk reads up to "
-                        f"{FORMAT_VERSION}. Upgrade aedtk."
-                    )
-                self.settings = Features.model_validate(json.loads(file.attrs["settings"]))
-                self.hop = float(file.attrs["hop"])
-                self.digest = file.attrs["digest"].decode()
-                entries = [Entry(*row) for row in file["entries"][:].tolist()]
-                self.entries = dict(zip(file["ids"].asstr("utf-8")[:], entries, strict=True))
-                frames = file["frames"]
-                mapped = np.memmap(path, "<f4", "r", frames.id.get_offset(), frames.shape)
-        except PermissionError:
-            raise
-        except (OSError, KeyError, ValueError, TypeError, RuntimeError):
-            raise DamagedFile(path) from None
-        self._frames = np.asarray(mapped)
-
-    def frames(self, recording: str) -> np.ndarray:
-        """A recording's (frames, width), as a read-only view."""
-        entry = self.entries[recording]
-        return self._frames[entry.start : entry.start + entry.rows]
-
-    def is_intact(self, recording: str) -> bool:
-        """Whether the frames have their checksum, and last about as long as their entry says."""
-        entry = self.entries[recording]
-        samples = entry.rows * self.hop * entry.rate
-        plausible = math.isclose(samples, entry.samples, rel_tol=0.1, abs_tol=abs(entry.rate))
-        return plausible and zlib.crc32(self.frames(recording).data) == entry.checksum
-
-    def is_current(self, recording: str, audio: Path) -> bool:
-        """Whether these frames came from the audio file as it is now."""
-        if not audio.exists():
-            return False
-        entry, stat = self.entries[recording], audio.stat()
-        return (entry.size, entry.modified_ns) == (stat.st_size, stat.st_mtime_ns)
-
-
-class Recording(NamedTuple):
-    id: str
-    frames: np.ndarray
-    entry: Entry
-
-    @property
-    def seconds(self) -> float:
-        return self.entry.samples / self.entry.rate
-
-    def blocks(self) -> Iterator[np.ndarray]:
-        return (
-            self.frames[start : start + BLOCK_FRAMES]
-            for start in range(0, len(self.frames), BLOCK_FRAMES)
-        )
+from aedtk.errors import UserError
+from aedtk.features.frontend import FrontEnd
+from aedtk.features.part import DamagedFile, Part, Recording
+from aedtk.storage.files import remove_leftovers, write_text
 
 
 class FeatureStore:
-    """The feature files of a run, checked against the front end that the model expects."""
+    """Reads all `paths`, and adds to the first."""
 
-    def __init__(self, paths: Sequence[Path], expected: Features, digest: str = "") -> None:
-        self.files = [FeatureFile(path) for path in paths]
-        for file in self.files:
-            wanted = expected.model_dump()
-            differences = [
-                f"{key} is {value}, not {wanted[key]}"
-                for key, value in file.settings.model_dump().items()
-                if value != wanted[key]
-            ]
-            if file.digest != digest and not differences:
-                differences = [f"the weights of {expected.pretrained} have changed"]
-            if differences:
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths, self.path, self.folder = paths, paths[0], _folder(paths[0])
+        self.parts: dict[Path, Part] = {}
+        # Reading a large corpus again is slow, so a file's digest is kept until it is touched.
+        self._digests: dict[str, list[str]] = {}
+        self._record, self._is_saved = self.folder / "digests.json", True
+        with suppress(OSError, ValueError):
+            self._digests = json.loads(self._record.read_bytes())
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Open the parts again, since another run may have added to them."""
+        self.parts = {}
+        for first in self.paths:
+            if first.exists() and _is_foreign(first):
                 raise UserError(
-                    f"{file.path} was made by another front end than the model's: "
-                    f"{'; '.join(differences)}. Run aedtk extract-feats with the model's config."
+                    f"{first} exists and is not a feature file. Name another, e.g. feats.h5"
                 )
+            for path in filter(Path.exists, [first, *sorted(_folder(first).glob("[0-9]*.h5"))]):
+                try:
+                    self.parts[path] = Part(path)
+                except DamagedFile as error:
+                    say(str(error))
 
-    def recordings(self, data: DataDir) -> list[Recording]:
-        """The frames of every recording of a data directory, in its order."""
-        sources = {name: self._source(name, audio) for name, audio in data.audio.items()}
-        if missing := [name for name, file in sources.items() if file is None]:
-            raise UserError(
-                f"{some(str(file.path) for file in self.files)}: features are missing, or were "
-                f"made from other audio, for {some(missing)} of {data.path}. "
-                "Run aedtk extract-feats on a data directory that has these recordings."
-            )
-        found = []
-        for name, file in sources.items():
-            assert file is not None
-            if not file.is_intact(name):
-                raise DamagedFile(file.path)
-            found.append(Recording(name, file.frames(name), file.entries[name]))
+    def content_key(self, data: DataDir, id_: str) -> str | None:
+        """Changes with a recording's bytes or channel. None if its audio has gone."""
+        audio = data.audio[id_]
+        if not audio.is_file():
+            return None
+        stat = audio.stat()
+        # No program can set the change time, unlike the modification time.
+        state = f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        if self._digests.get(str(audio), [""])[0] != state:
+            self._digests[str(audio)], self._is_saved = [state, content_digest(audio)], False
+        return f"{self._digests[str(audio)][1]}/{data.channels.get(id_, 'auto')}"
+
+    def save_digests(self) -> None:
+        """The caller holds the lock."""
+        if not self._is_saved:
+            remove_leftovers(self.folder, [self._record.name])
+            write_text(self._record, json.dumps(self._digests))
+            self._is_saved = True
+
+    def find(self, data: DataDir, front_end: FrontEnd, verify: bool = True) -> dict[str, Recording]:
+        """Those recordings of a data directory whose frames are here."""
+        made_by = front_end.settings.model_dump(), front_end.digest
+        parts = [p for p in self.parts.values() if (p.settings.model_dump(), p.digest) == made_by]
+        found = {}
+        for id_ in data.audio:
+            key = self.content_key(data, id_)
+            held = [(p, p.by_content.get(key) if key else p.by_id.get(id_)) for p in parts]
+            entries = [(part, entry) for part, entry in held if entry]
+            if not key and len({entry.checksum for _, entry in entries}) > 1:
+                continue  # several recordings had this id, and only the audio could tell which
+            for part, entry in entries:
+                if not verify or part.is_intact(entry):
+                    found[id_] = Recording(id_, part.frames(entry), entry)
+                    break
         return found
 
-    def _source(self, name: str, audio: Path) -> FeatureFile | None:
-        """Sets may reuse an id, so the audio decides. Audio that has gone can't disagree."""
-        holders = [file for file in self.files if name in file.entries]
-        if len(holders) == 1 and not audio.exists():
-            return holders[0]
-        return next((file for file in holders if file.is_current(name, audio)), None)
+    def next_part(self) -> Path:
+        """Where to add features: the first place that holds none. The caller holds the lock."""
+        number, path = 1, self.path
+        while path in self.parts and self.parts[path].by_id:
+            number += 1
+            path = self.folder / f"{number}.h5"
+        remove_leftovers(path.parent, [path.name])
+        return path
+
+
+def _folder(first: Path) -> Path:
+    return first.with_name(f"{first.name}.parts")
+
+
+def _is_foreign(path: Path) -> bool:
+    """Whether this is some other file. One with HDF5's suffix that won't open is a damaged one."""
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return "format_version" not in file.attrs
+    except (OSError, KeyError, RuntimeError):
+        return path.suffix not in (".h5", ".hdf5") and not h5py.is_hdf5(path)

@@ -30,7 +30,7 @@ class Encoding:
         return prefetch(batches(recordings, self.geometry, BATCH_FRAMES[self.device.type]))
 
     def precision(self) -> torch.autocast:
-        return autocast(self.device, self.network.config.decode.bfloat16)
+        return autocast(self.device, self.network.plan.decode.bfloat16)
 
     @torch.inference_mode()
     def latents(self, batch: list[Window]) -> list[Tensor]:
@@ -96,4 +96,4 @@ def frame_scores(
 def clip_scores(network: Network, blocks: Iterable[np.ndarray]) -> np.ndarray:
     """A tagger's scores (classes,) for a recording, from those of its windows."""
     windows = np.concatenate(list(blocks))
-    return windows.mean(0) if network.config.decode.clip_score == "mean" else windows.max(0)
+    return windows.mean(0) if network.plan.decode.clip_score == "mean" else windows.max(0)

@@ -9,6 +9,7 @@ from aedtk.models.network import Network
 
 # Each recording's name, with its frames in blocks of (frames, width).
 Recordings = Iterable[tuple[str, Iterable[np.ndarray]]]
+BLOCK_FRAMES = 8192
 
 
 class Geometry(NamedTuple):
@@ -35,10 +36,9 @@ def window_frames(seconds: float, hop: float, stride: int) -> int:
 
 def decoding_geometry(network: Network, hop: float) -> Geometry:
     """Windows overlap by one training window, or by half of their length if that is less."""
-    config, stride = network.config, network.encoder.stride
-    assert config.decode.window != "auto" and config.model.window != "auto"
-    length = window_frames(config.decode.window, hop, stride)
-    overlap = min(window_frames(config.model.window, hop, stride), length // stride // 2 * stride)
+    plan, stride = network.plan, network.encoder.stride
+    length = window_frames(plan.decode.window, hop, stride)
+    overlap = min(window_frames(plan.model.window, hop, stride), length // stride // 2 * stride)
     return Geometry(length, overlap, stride)
 
 
@@ -71,3 +71,8 @@ def batches(recordings: Recordings, geometry: Geometry, frames: int) -> Iterator
                 batch, size = [], 0
     if batch:
         yield batch
+
+
+def in_blocks(frames: np.ndarray) -> Iterator[np.ndarray]:
+    """Stored frames as a stream, so that only a part of them is in memory."""
+    return (frames[at : at + BLOCK_FRAMES] for at in range(0, len(frames), BLOCK_FRAMES))

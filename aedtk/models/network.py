@@ -1,40 +1,47 @@
-"""Normalisation, an encoder and a head, put together from the config."""
+"""Normalisation, an encoder and a head, put together from the plan."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from aedtk.config.schema import Config
+from aedtk.config.schema import Plan
 from aedtk.models.encoders.crnn import Crnn
 from aedtk.models.heads.chain import ChainHead
+from aedtk.models.heads.edges import EdgeHead
 from aedtk.models.heads.linear import Decide, LinearHead
+from aedtk.models.normalisation import audible_frames, relative_to_level, running_mean
 
 ENCODERS = {"crnn": Crnn}
-# Taking out part of each band's recent level makes a sound look alike over any background.
-BACKGROUND_SECONDS = 2.0
+BACKGROUND_SECONDS = 2.0  # for a network that hears absolute levels
+SILENCE_MARGIN = 2  # output frames: a shorter dropout doesn't cut an event
 
 
 class Network(nn.Module):
-    """`config` has no `auto` left in it, and its chain order is a list of `classes`."""
+    """The plan's chain order is a list of `classes`.
+
+    Outputs have a column for each class. With `model.edges`, as many follow for onsets, and then
+    for offsets.
+    """
 
     mean: Tensor
     scale: Tensor
     thresholds: Tensor
 
-    def __init__(self, config: Config, classes: list[str]) -> None:
+    def __init__(self, plan: Plan, classes: list[str]) -> None:
         super().__init__()
-        assert config.model.bands != "auto"
-        self.config, self.classes = config, classes
-        self.tagging = config.model.task == "tagging"
-        self.register_buffer("mean", torch.zeros(config.model.bands))
-        self.register_buffer("scale", torch.ones(config.model.bands))
+        self.plan, self.classes = plan, classes
+        self.tagging = plan.model.task == "tagging"
+        self.register_buffer("mean", torch.zeros(plan.model.bands))
+        self.register_buffer("scale", torch.ones(plan.model.bands))
         self.register_buffer("thresholds", torch.full((len(classes),), 0.5))
-        self.encoder = ENCODERS[config.model.encoder](config.model)
-        self.head = _build_head(config, self.encoder.width, classes)
+        self.encoder = ENCODERS[plan.model.encoder](plan.model)
+        self.head = _build_head(plan, self.encoder.width, classes)
+        self.edges = EdgeHead(self.encoder.width, len(classes)) if plan.model.edges else None
 
     @property
     def feeds_back_decisions(self) -> bool:
         """Whether one class's threshold changes the scores of others."""
-        return self.config.model.head == "chain" and self.config.chain.feedback == "decision"
+        return self.plan.model.head == "chain" and self.plan.chain.feedback == "decision"
 
     @torch.no_grad()
     def start_at(self, priors: Tensor) -> None:
@@ -45,54 +52,75 @@ class Network(nn.Module):
         layer = self.head.shortcut if isinstance(self.head, ChainHead) else self.head
         if isinstance(layer, nn.Linear):
             layer.bias.copy_(priors.logit())
+        if self.edges:
+            self.edges.start_at(priors)
+
+    def audible(self, features: Tensor) -> Tensor:
+        """(batch, frames, 1): 0 in digital silence, if the network sets that aside, and else 1."""
+        if self.plan.model.relative_level:
+            return audible_frames(features, self.plan.features.floor)
+        return torch.ones_like(features[..., :1])
+
+    def levelled(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The bands that are read (batch, frames, bands), and which frames are audible."""
+        features, plan = features[..., : len(self.mean)], self.plan
+        audible = self.audible(features)
+        if not plan.model.relative_level:
+            return features, audible
+        half_width = round(plan.model.window / 2 / plan.features.hop)
+        return relative_to_level(features, audible, half_width), audible
 
     def encode(self, features: Tensor) -> Tensor:
-        """(batch, frames, bands) to r (batch, steps, D). A tagger has one step a window."""
-        features = (features[..., : len(self.mean)] - self.mean) * self.scale
-        if share := self.config.model.background:
-            reach = round(BACKGROUND_SECONDS / 2 / self.config.features.hop)
-            features = features - share * _running_mean(features, reach)
-        latent = self.encoder(features)
-        if not self.tagging:
-            return latent
-        if self.config.model.pooling == "last":
-            return latent[:, -1:]
-        return latent.mean(1, keepdim=True) + latent.amax(1, keepdim=True)
+        """(batch, frames, bands) to (batch, steps, D + 1): r, then 0 in digital silence and else 1.
+
+        A tagger has one step a window.
+        """
+        model = self.plan.model
+        features, audible = self.levelled(features)
+        features = (features - self.mean) * self.scale
+        if model.background:
+            seconds = model.window / 2 if model.relative_level else BACKGROUND_SECONDS
+            half_width = round(seconds / 2 / self.plan.features.hop)
+            features = features - model.background * running_mean(features, audible, half_width)
+        latent = self.encoder(features * audible)
+        if self.tagging:
+            last, summary = latent[:, -1:], latent.mean(1, True) + latent.amax(1, True)
+            return torch.cat(
+                [last if model.pooling == "last" else summary, audible.amax(1, True)], 2
+            )
+        stride = self.encoder.stride
+        margin = SILENCE_MARGIN * stride
+        heard = functional.max_pool1d(audible.transpose(1, 2), stride + 2 * margin, stride, margin)
+        return torch.cat([latent, heard.transpose(1, 2)], 2)
 
     def forward(
         self, features: Tensor, truth: Tensor | None = None, known: Tensor | None = None
     ) -> Tensor:
-        """Logits (batch, steps, classes) for training.
+        """Logits (batch, steps, outputs) for training.
 
-        A chain conditions on `truth`, shaped like the logits, in the examples where `known`
+        A chain conditions on `truth` (batch, steps, classes) in the examples where `known`
         (batch,) is set, or in all of them without it.
         """
-        latent = self.encode(features)
+        latent = self.encode(features)[..., :-1]
         batch, steps, _ = latent.shape
         logits = self.head.logits(
             latent.flatten(0, 1),
             None if truth is None else truth.flatten(0, 1),
             None if known is None else known[:, None].expand(batch, steps).flatten(),
-        )
-        return logits.view(batch, steps, -1).float()
+        ).view(batch, steps, -1)
+        return (torch.cat([logits, self.edges(latent)], 2) if self.edges else logits).float()
 
-    def scores(self, latent: Tensor, decide: Decide | None = None) -> Tensor:
-        """r (frames, D) to scores (frames, classes), for decoding."""
-        return self.head.scores(latent, decide or (lambda label, z: z > self.thresholds[label]))
-
-
-def _running_mean(features: Tensor, reach: int) -> Tensor:
-    """Each band's mean over `reach` frames either side, as far as the window goes."""
-
-    def total(values: Tensor) -> Tensor:
-        sums = nn.functional.pad(values, (0, 0, reach + 1, reach)).cumsum(1)
-        return sums[:, 2 * reach + 1 :] - sums[:, : -2 * reach - 1]
-
-    return total(features) / total(torch.ones_like(features[:1, :, :1]))
+    def scores(self, encoded: Tensor, decide: Decide | None = None) -> Tensor:
+        """Frames of `encode` (frames, D + 1) to scores (frames, outputs), for decoding."""
+        latent, audible = encoded[:, :-1], encoded[:, -1:]
+        scores = self.head.scores(latent, decide or (lambda label, z: z > self.thresholds[label]))
+        if self.edges:
+            scores = torch.cat([scores, self.edges(latent).float().sigmoid()], 1)
+        return scores * audible
 
 
-def _build_head(config: Config, width: int, classes: list[str]) -> LinearHead | ChainHead:
-    if config.model.head == "linear":
+def _build_head(plan: Plan, width: int, classes: list[str]) -> LinearHead | ChainHead:
+    if plan.model.head == "linear":
         return LinearHead(width, len(classes))
-    order = [classes.index(name) for name in config.chain.order]
-    return ChainHead(width, order, config.chain, conditioned=config.model.head == "chain")
+    order = [classes.index(name) for name in plan.chain.order]
+    return ChainHead(width, order, plan.chain, conditioned=plan.model.head == "chain")

@@ -13,7 +13,7 @@ from torch import Tensor
 from aedtk.errors import UserError
 from aedtk.storage.files import atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save_tensors(path: Path, kind: str, tensors: dict[str, Tensor], about: dict[str, Any]) -> None:

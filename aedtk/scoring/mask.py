@@ -23,15 +23,15 @@ class Mask:
     def counted(self, events: EventTable) -> np.ndarray:
         """The indices of the events whose centre lies in a region of their class."""
         centres = (events.onset + events.offset) / 2
-        return np.unique(self._touching(events._replace(onset=centres, offset=centres))[0])
+        return np.unique(self.touching(events._replace(onset=centres, offset=centres))[0])
 
     def clip(self, events: EventTable) -> EventTable:
         """The parts of the events that lie in a region of their class. Parts may overlap."""
-        event, regions = self._touching(events)
+        event, regions = self.touching(events)
         parts = events.take(event).cut_to(regions)
         return parts.take((parts.length > 0) | (events.length[event] == 0))
 
-    def _touching(self, events: EventTable) -> tuple[np.ndarray, EventTable]:
+    def touching(self, events: EventTable) -> tuple[np.ndarray, EventTable]:
         """For each pair of an event and a region of its class, the index and the region."""
         for_all = self.regions.label == self.classes
         shared, own = self.regions.take(for_all), self.regions.take(~for_all)

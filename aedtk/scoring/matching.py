@@ -33,7 +33,7 @@ def collar_matches(
 ) -> Pairs:
     """As many pairs of one class as can be made whose edges agree."""
     apart = reference.classes_apart(classes), detected.classes_apart(classes)
-    return maximum_matching(_pairs_in_collars(*apart, tolerance))
+    return maximum_matching(pairs_in_collars(*apart, tolerance))
 
 
 def iou_matches(reference: EventTable, detected: EventTable, classes: int, iou: float) -> Pairs:
@@ -47,7 +47,7 @@ def count_substitutions(
 ) -> int:
     """Unmatched events and detections whose times agree, paired as sed_eval pairs them."""
     missed, extra = reference.without(matches.reference), detected.without(matches.detected)
-    return len(greedy_matching(_pairs_in_collars(missed, extra, tolerance)).reference)
+    return len(greedy_matching(pairs_in_collars(missed, extra, tolerance)).reference)
 
 
 def pairs_by_iou(reference: EventTable, detected: EventTable, iou: float) -> Pairs:
@@ -94,7 +94,7 @@ def greedy_matching(pairs: Pairs) -> Pairs:
     return Pairs(np.array(list(chosen), np.int64), np.array(list(chosen.values()), np.int64))
 
 
-def _pairs_in_collars(reference: EventTable, detected: EventTable, tolerance: Tolerance) -> Pairs:
+def pairs_in_collars(reference: EventTable, detected: EventTable, tolerance: Tolerance) -> Pairs:
     collar, onsets_only, slack = tolerance
     wanted, found = pairs = _pairs_by_onset(reference, detected, collar)
     agree = np.abs(reference.onset[wanted] - detected.onset[found]) - slack <= collar

@@ -6,7 +6,7 @@
 #   --group-by REGEX       Recordings in whose paths this matches the same text stay on one side
 #   --cross-validate K     Folds 1 to K, in place of one split
 . "$(dirname "$0")/utils/recipe.sh"
-heads="linear chain" folds=eval labels="" group_by="" cross_validate=""
+heads=linear folds=eval labels="" group_by="" cross_validate=""
 own_options="labels group_by cross_validate"
 start_recipe "$@"
 

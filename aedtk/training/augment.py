@@ -1,43 +1,62 @@
 """Augmentation of log-mel features (rows, frames, bands), on the training device."""
 
-import math
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from aedtk.config.schema import Augment
+from aedtk.models.normalisation import NEPERS_PER_DECIBEL
 
-NEPERS_A_DECIBEL = math.log(10) / 10
 FILTER_KNOTS = 8
+LONGEST_DROPOUT = 0.4  # of a window
 FULLY_AUDIBLE = 1 / 3  # the share of a mix from which a sound keeps its whole label
 
 
-def distort(features: Tensor, settings: Augment) -> Tensor:
-    """The same sounds at another pitch, dynamic range, level and timbre."""
+def shift_bands(features: Tensor, most: float) -> Tensor:
+    if not most:
+        return features
     rows, _, bands = features.shape
     band = torch.arange(bands, device=features.device)
-    if settings.band_shift:
-        source = (band + settings.band_shift * _uniform(features, rows, 1, 1)).clamp(0, bands - 1)
-        features = features @ (1 - (band[:, None] - source).abs()).clamp(min=0)
+    source = (band + most * _uniform(features, rows, 1, 1)).clamp(0, bands - 1)
+    return features @ (1 - (band[:, None] - source).abs()).clamp(min=0)
+
+
+def dropouts(features: Tensor, share: float) -> Tensor:
+    """(rows, frames, 1): true in one short stretch of this share of the rows."""
+    rows, frames, _ = features.shape
+    centre, size, chance = torch.rand(3, rows, 1, 1, device=features.device)
+    place = torch.arange(frames, device=features.device)[:, None] / frames
+    return ((place - centre).abs() < LONGEST_DROPOUT * size**2 / 2) & (chance < share)
+
+
+def distort(features: Tensor, audible: Tensor, settings: Augment) -> Tensor:
+    """The same sounds at another pitch, dynamic range, level and timbre."""
+    rows, _, bands = features.shape
+    features = shift_bands(features, settings.band_shift)
     if settings.contrast:
-        mean = features.mean(1, keepdim=True)
-        features = mean.lerp(features, (settings.contrast * _uniform(features, rows, 1, 1)).exp())
+        factor = (settings.contrast * _uniform(features, rows, 1, 1)).exp()
+        features = mean_over_time(features, audible).lerp(features, factor)
     if settings.gain_db or settings.filter_db:
         knots = settings.filter_db * _uniform(features, rows, 1, FILTER_KNOTS)
         curve = functional.interpolate(knots, bands, mode="linear", align_corners=True)
         gain = settings.gain_db * _uniform(features, rows, 1, 1)
-        features = features + NEPERS_A_DECIBEL * (curve + gain)
+        features = features + NEPERS_PER_DECIBEL * (curve + gain)
     return features
 
 
 class Mix:
-    """Plays some rows together with their neighbours of the same kind."""
+    """Plays some rows together with their neighbours of the same kind. Bags stay whole."""
 
-    def __init__(self, rows: list[int], share: float, device: torch.device) -> None:
+    def __init__(
+        self, rows: list[int], bags: list[int], share: float, device: torch.device
+    ) -> None:
         own = torch.arange(sum(rows), device=device)
-        neighbour = torch.cat([part.roll(1) for part in own.split(rows)])
-        self.mixed = (torch.rand(len(own), device=device) < share) & (neighbour != own)
+        kinds = list(zip(own.split(rows), bags, strict=True))
+        neighbour = torch.cat([part.roll(bag) for part, bag in kinds])
+        first_of_bag = torch.cat([part - (part - part[:1]) % bag for part, bag in kinds])
+        self.mixed = (torch.rand(len(own), device=device)[first_of_bag] < share) & (
+            neighbour != own
+        )
         self.partner = torch.where(self.mixed, neighbour, own)
 
     def features(self, features: Tensor, log_power: bool) -> Tensor:
@@ -56,6 +75,10 @@ class Mix:
             for part in (share, 1 - share)
         )
         return (targets * own).maximum(targets[self.partner] * other)
+
+
+def mean_over_time(values: Tensor, audible: Tensor) -> Tensor:
+    return (values * audible).sum(1, keepdim=True) / audible.sum(1, keepdim=True).clamp(min=1)
 
 
 def _uniform(like: Tensor, *shape: int) -> Tensor:

@@ -1,10 +1,11 @@
-"""Cutting training examples out of recordings.
+"""Cutting training batches out of excerpts.
 
 A batch depends only on the seed and the step, so a resumed run sees the same data, and each
 process of a distributed run can cut its own share.
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,127 +13,183 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aedtk.config.schema import Config
-from aedtk.data.rolls import event_roll
+from aedtk.config.schema import Plan
+from aedtk.events.counts import Reference
+from aedtk.inference.excerpts import Example
 from aedtk.inference.windows import window_frames
-from aedtk.training.sets import LabelledSet, TrainingSets
+from aedtk.training.targets import edge_targets, event_roll
+
+MARGIN = 0.125  # of a window: audio that a crop may take from beyond its excerpt, as context
 
 
 class Batch(NamedTuple):
-    """Strong rows, then weak ones, then unlabelled ones. A tagger has one step."""
+    """Strong rows, then weak ones bag by bag, then unlabelled ones. A tagger has one step."""
 
     features: Tensor  # (rows, frames, width)
-    targets: Tensor  # (rows, steps, classes); a tag is set at every step
-    mask: Tensor  # (rows, steps), false on padding
+    targets: Tensor  # (rows, steps, outputs); a tag is set at every step
+    mask: Tensor  # (rows, steps, classes), false on padding and where a class is unknown
 
 
 class Crop(NamedTuple):
-    recording: int
+    example: int
     start: int
     speed: float
 
 
-class Batches:
-    def __init__(self, sets: TrainingSets, config: Config, stride: int, rank: int, ranks: int):
-        assert config.model.window != "auto" and config.train.batch_size != "auto"
-        self.sets, self.config, self.stride = sets, config, stride
-        self.rank, self.ranks = rank, ranks
-        self.tagging = config.model.task == "tagging"
-        self.length = window_frames(config.model.window, sets.hop, stride)
-        self.croppers = [Cropper(kind, self.length, sets.hop, config) for kind in sets.kinds]
+def chunk_count(frames: float, length: float) -> int:
+    """An excerpt's share of an epoch, in windows."""
+    return max(1, math.ceil((frames - 1) / length))
 
-        mixed = config.mixed
+
+class Batches:
+    """`kinds` are the strong, weak and unlabelled examples."""
+
+    def __init__(
+        self,
+        kinds: Sequence[Sequence[Example]],
+        classes: list[str],
+        plan: Plan,
+        hop: float,
+        stride: int,
+        rank: int = 0,
+        ranks: int = 1,
+    ) -> None:
+        self.plan, self.rank, self.ranks = plan, rank, ranks
+        strong, weak, unlabelled = kinds
+        if plan.model.task == "tagging":
+            strong, weak = [], [*strong, *weak]
+        self.croppers = [
+            Cropper(examples, classes, plan, hop, stride, tagged)
+            for examples, tagged in ((strong, False), (weak, True), (unlabelled, False))
+        ]
+        mixed = plan.mixed
         shares = np.array([mixed.strong_share, mixed.weak_share, mixed.unlabelled_share])
-        shares *= [bool(kind.recordings) for kind in sets.kinds]
-        rows = config.train.batch_size * shares / shares.sum() / ranks
-        self.rows = [max(1, round(count)) if count else 0 for count in rows]
+        shares *= [bool(cropper.examples) for cropper in self.croppers]
+        rows = plan.train.batch_size * shares / shares.sum() / ranks
+        self.rows = [
+            cropper.bag * max(min(cropper.bag, 2), round(count / cropper.bag)) if count else 0
+            for cropper, count in zip(self.croppers, rows, strict=True)
+        ]
         chunks = sum(len(cropper.chunks) for cropper in self.croppers)
-        self.steps_an_epoch = math.ceil(chunks / (sum(self.rows) * ranks))
+        self.steps_per_epoch = math.ceil(chunks / plan.train.batch_size)
 
     def crops(self, step: int) -> list[list[Crop]]:
         """This process's crops for a step, for each kind of set."""
-        rng = np.random.default_rng([self.config.train.seed, step])
+        rng = np.random.default_rng([self.plan.train.seed, step])
         return [
-            cropper.draw(rows * self.ranks, step, rng)[self.rank :: self.ranks] if rows else []
+            cropper.draw(rows // cropper.bag * self.ranks, step, rng)[self.rank :: self.ranks]
             for cropper, rows in zip(self.croppers, self.rows, strict=True)
         ]
 
     def __getitem__(self, step: int) -> Batch:
-        examples = [
-            self._example(kind, crop)
-            for kind, crops in zip(self.sets.kinds, self.crops(step), strict=True)
-            for crop in crops
-        ]
-        return Batch(*(torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True)))
-
-    def _example(self, kind: LabelledSet, crop: Crop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        frames, spans = kind.recordings[crop.recording].frames, kind.spans[crop.recording]
-        steps, classes = self.length // self.stride, len(self.sets.classes)
-        rows = crop.start + (np.arange(self.length) * crop.speed + 0.5).astype(int)
-        if self.tagging or kind is not self.sets.strong:
-            steps = 1 if self.tagging else steps
-            targets = np.zeros((steps, classes), bool)
-            targets[:, spans["label"]] = True
-            return frames[rows % len(frames)], targets, np.ones(steps, bool)
-        # Past the end of a recording the crop repeats, which keeps batch norm's statistics true.
-        real = max(1, int((rows[self.stride // 2 :: self.stride] < len(frames)).sum()))
-        rows = np.resize(rows[: real * self.stride].clip(max=len(frames) - 1), self.length)
-        step = self.sets.hop * self.stride * crop.speed
-        roll = event_roll(spans, crop.start * self.sets.hop, step, real, classes)
-        return frames[rows], roll[np.arange(steps) % real], np.arange(steps) < real
+        pairs = zip(self.croppers, self.crops(step), strict=True)
+        rows = [cropper.cut(crop) for cropper, crops in pairs for crop in crops]
+        return Batch(*(torch.from_numpy(np.concatenate(part)) for part in zip(*rows, strict=True)))
 
 
 class Cropper:
-    """Chooses where in a set to cut."""
+    """Chooses where in a set to cut, and cuts. A tagged crop is a bag of several windows."""
 
-    def __init__(self, kind: LabelledSet, length: int, hop: float, config: Config) -> None:
-        self.length, self.config = length, config
-        self.frames = np.array([len(recording.frames) for recording in kind.recordings], int)
-        self.ends = self.frames.cumsum()
-        self.tagged = config.model.task == "tagging" or np.isinf(kind.all_spans()["offset"]).any()
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        classes: list[str],
+        plan: Plan,
+        hop: float,
+        stride: int,
+        tagged: bool,
+    ) -> None:
+        self.examples, self.plan, self.hop, self.stride, self.tagged = (
+            examples,
+            plan,
+            hop,
+            stride,
+            tagged,
+        )
+        self.reference = Reference([example.excerpt for example in examples], classes)
+        self.window = window_frames(plan.model.window, hop, stride)
+        self.bag = plan.train.bag if tagged else 1
+        rows = [example.rows(hop) for example in examples]
+        self.firsts = np.array([own.start for own in rows], int)
+        self.frames = np.array([own.stop - own.start for own in rows], int)
+        self.totals = np.array([len(example.recording.frames) for example in examples], int)
         self.chunks = [
-            (index, min(start, max(0, frames - length)) if self.tagged else start)
-            for index, frames in enumerate(self.frames.tolist())
-            for start in range(0, max(1, frames - 1), length)
+            (index, own.start + (min(start, max(0, frames - self.window)) if tagged else start))
+            for index, (own, frames) in enumerate(zip(rows, self.frames.tolist(), strict=True))
+            for start in range(0, chunk_count(frames, self.window) * self.window, self.window)
         ]
-        # The events in frames, sorted by class, for drawing every class equally often.
-        spans = kind.all_spans()
-        owners = np.repeat(np.arange(len(kind.spans)), [len(part) for part in kind.spans])
-        by_class = spans["label"].argsort(kind="stable")
-        spans, self.owners = spans[by_class], owners[by_class]
-        self.onsets, self.offsets = (
-            np.minimum(spans[edge] / hop, self.frames[self.owners]) for edge in ("onset", "offset")
-        )
-        _, self.firsts, self.counts = np.unique(
-            spans["label"], return_index=True, return_counts=True
-        )
+        events = self.reference.events
+        self.events = events.take(events.label.argsort(kind="stable"))
+        self.counts = self.reference.totals[self.reference.totals > 0]
         self._shuffled = lru_cache(2)(self._shuffle)
 
     def draw(self, count: int, step: int, rng: np.random.Generator) -> list[Crop]:
-        speeds = np.exp(self.config.augment.stretch * rng.uniform(-1, 1, count))
-        if self.config.train.crops == "fixed":
+        if not count:
+            return []
+        speeds = np.exp(self.plan.augment.stretch * rng.uniform(-1, 1, count))
+        if self.plan.train.crops == "fixed":
             places = (divmod(step * count + row, len(self.chunks)) for row in range(count))
             chunks = [self.chunks[self._shuffled(epoch)[at]] for epoch, at in places]
             return [Crop(at, start, v) for (at, start), v in zip(chunks, speeds, strict=True)]
 
-        anywhere = rng.integers(self.ends[-1], size=count)
-        recordings = np.searchsorted(self.ends, anywhere, "right")
-        centres = anywhere - (self.ends - self.frames)[recordings]
-        if len(self.counts):
-            label = rng.integers(len(self.counts), size=count)
-            event = self.firsts[label] + rng.integers(self.counts[label])
-            near = rng.uniform(self.onsets[event], self.offsets[event])
-            near += self.length * rng.uniform(-0.5, 0.5, count)
-            balanced = rng.random(count) < self.config.train.balance
-            recordings = np.where(balanced, self.owners[event], recordings)
-            centres = np.where(balanced, near, centres)
-        frames, span = self.frames[recordings], self.length * speeds
-        starts = np.clip(centres - span / 2, 0, np.maximum(0, frames - span))
-        if self.tagged:  # a clip of about one window is rotated: its tags hold all the same
-            starts = np.where(frames < 1.5 * self.length, rng.integers(frames), starts)
-        return list(map(Crop, recordings.tolist(), starts.astype(int).tolist(), speeds.tolist()))
+        chosen, centres = self._centres(count, rng)
+        firsts, frames, length = self.firsts[chosen], self.frames[chosen], self.window * self.bag
+        if self.tagged:  # the clip is rotated, since its tags hold all the same
+            if self.bag > 1:  # and all of it is heard, since its sounds may be short
+                speeds = np.maximum(speeds, np.minimum(frames / length, 2))
+            starts = firsts + rng.integers(frames)
+        else:
+            span, margin = length * speeds, MARGIN * length
+            ends = firsts - margin, firsts + frames + margin - span
+            starts = np.clip(centres - span / 2, np.minimum(*ends), np.maximum(*ends))
+            starts = np.clip(starts, 0, np.maximum(0, self.totals[chosen] - span))
+        return list(map(Crop, chosen.tolist(), starts.astype(int).tolist(), speeds.tolist()))
+
+    def cut(self, crop: Crop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Rows of a `Batch`: one, or a bag's."""
+        frames, stride = self.examples[crop.example].recording.frames, self.stride
+        events, classes = self.reference.events_in(crop.example), self.reference.classes
+        steps = 1 if self.plan.model.task == "tagging" else self.window // stride
+        rows = crop.start + (np.arange(self.window * self.bag) * crop.speed + 0.5).astype(int)
+        first, count = self.firsts[crop.example], self.frames[crop.example]
+        if self.tagged:
+            targets = np.zeros(
+                (self.bag, steps, classes * (1 + 2 * self.plan.model.edges)), np.float32
+            )
+            targets[..., events.label] = 1
+            known = self.reference.known(crop.example, (first + count / 2) * self.hop, 1e-6, 1)
+            bag = frames[first + (rows - first) % count].reshape(self.bag, self.window, -1)
+            return bag, targets, np.broadcast_to(known, (self.bag, steps, classes))
+
+        # Past the end of a recording the crop repeats, which keeps batch norm's statistics true.
+        real = max(1, int((rows[stride // 2 :: stride] < len(frames)).sum()))
+        rows = np.resize(rows[: real * stride].clip(max=len(frames) - 1), self.window)
+        times = crop.start * self.hop, self.hop * stride * crop.speed, real
+        targets = (edge_targets if self.plan.model.edges else event_roll)(events, *times, classes)
+        mask = np.zeros((steps, classes), bool)
+        mask[:real] = self.reference.known(crop.example, *times)
+        return (
+            frames[rows][None],
+            targets[np.arange(steps) % real][None].astype(np.float32),
+            mask[None],
+        )
+
+    def _centres(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Examples and frames: anywhere, or else near an event with every class equally likely."""
+        ends = self.frames.cumsum()
+        anywhere = rng.integers(ends[-1], size=count)
+        chosen = np.searchsorted(ends, anywhere, "right")
+        centres = anywhere - (ends - self.frames - self.firsts)[chosen]
+        if not len(self.counts):
+            return chosen, centres
+        label = rng.integers(len(self.counts), size=count)
+        events = self.events.take(
+            self.counts.cumsum()[label] - 1 - rng.integers(self.counts[label])
+        )
+        near = rng.uniform(events.onset, events.offset) / self.hop
+        near += self.window * rng.uniform(-0.5, 0.5, count)
+        balanced = rng.random(count) < self.plan.train.balance
+        return np.where(balanced, events.recording, chosen), np.where(balanced, near, centres)
 
     def _shuffle(self, epoch: int) -> np.ndarray:
-        return np.random.default_rng([self.config.train.seed, epoch, 1]).permutation(
-            len(self.chunks)
-        )
+        return np.random.default_rng([self.plan.train.seed, epoch, 1]).permutation(len(self.chunks))

@@ -12,7 +12,6 @@ from torch import Tensor
 from aedtk.models.network import Network
 from aedtk.models.tensor_file import load_tensors, save_tensors, under_prefix, with_prefix
 from aedtk.training.optimizer import Optimizer
-from aedtk.training.validation import Tuned
 
 
 @dataclass
@@ -27,7 +26,6 @@ class Progress:
     seconds: float = 0.0
     history: list[dict[str, Any]] = field(default_factory=list)
     kept: dict[str, Tensor] = field(default_factory=dict)
-    tuned: Tuned | None = None
 
     def save(self, path: Path, fingerprint: str) -> None:
         tensors = {"losses": self.losses, **with_prefix("kept", self.kept)}
@@ -36,7 +34,7 @@ class Progress:
         for index, state in enumerate(self.optimizer.state):
             tensors |= with_prefix(f"optimizer.{index}", state)
         about = {"step": self.step, "seconds": self.seconds, "history": self.history}
-        about |= {"tuned": self.tuned, "fingerprint": fingerprint}
+        about |= {"fingerprint": fingerprint}
         save_tensors(path, "checkpoint", tensors, about)
 
     def resume(self, path: Path, fingerprint: str) -> bool:
@@ -54,5 +52,4 @@ class Progress:
         self.losses.copy_(tensors["losses"])
         self.kept = under_prefix("kept", tensors)
         self.step, self.seconds, self.history = about["step"], about["seconds"], about["history"]
-        self.tuned = about["tuned"] and Tuned(*about["tuned"])
         return True

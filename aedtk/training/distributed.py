@@ -24,6 +24,12 @@ class Group(NamedTuple):
     def leads(self) -> bool:
         return self.rank == 0
 
+    def leader_says(self, answer: bool) -> bool:
+        answers = [answer]
+        if self.size > 1:
+            distributed.broadcast_object_list(answers)
+        return answers[0]
+
     def wait_for_all(self) -> None:
         if self.size > 1:
             distributed.barrier()

@@ -6,17 +6,26 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from aedtk.config.loading import config_yaml
-from aedtk.config.schema import Config
+from aedtk.config.loading import Config, config_yaml, plan_yaml
 from aedtk.console import say
+from aedtk.detection import stored_scores
 from aedtk.detection.outputs import OUTPUTS
 from aedtk.errors import UserError
 from aedtk.models.model import Model
 from aedtk.scoring.identity import SETTINGS_FILE
 from aedtk.storage.files import append_text, copy_file, fingerprint, remove_leftovers, write_text
 
+PLAN = "plan.yaml"
 # What follows from a model, in the order that it is moved aside before the model itself.
-PRODUCTS = ("score.json", "report.html", *OUTPUTS, "history.json", "train.log")
+PRODUCTS = (
+    "score.json",
+    "report.html",
+    *OUTPUTS,
+    "history.json",
+    "train.log",
+    PLAN,
+    stored_scores.NAME,
+)
 
 
 class SystemFolder:
@@ -53,19 +62,20 @@ class SystemFolder:
 
     def finish(self, model: Model, history: list[dict[str, Any]]) -> None:
         """The model comes last, because it marks the system as finished."""
-        remove_leftovers(self.path, [self.config.name, "history.json"])
-        text = config_yaml(model.network.config)
+        remove_leftovers(self.path, [self.config.name, PLAN, "history.json"])
+        text = config_yaml(model.network.plan)
         if self.config.exists() and self.config.read_bytes() != text.encode():
             self._keep_config()
         write_text(self.config, text)
         write_text(self.path / "history.json", json.dumps(history, indent=1) + "\n")
+        write_text(self.path / PLAN, plan_yaml(model.network.plan))
         model.save(self.model)
         self.log(f"Wrote {self.model}")
 
     def note_settings(self, given: Config) -> None:
         """Record what a system's folds and seeds share: the config before `auto` is filled."""
         path = self.path / SETTINGS_FILE
-        digest = fingerprint(given.model_dump(exclude={"train": {"seed"}}))
+        digest = fingerprint({key: value for key, value in given.items() if key != "train.seed"})
         if not path.exists() or path.read_bytes() != digest.encode():
             remove_leftovers(self.path, [path.name])
             write_text(path, digest)

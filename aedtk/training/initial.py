@@ -2,45 +2,83 @@
 
 from pathlib import Path
 
-from aedtk.config.schema import Config
+import torch
+from torch import Tensor
+
+from aedtk.config.draft import Draft
 from aedtk.errors import UserError, some
+from aedtk.models.heads.chain import ChainHead
 from aedtk.models.network import Network
 
-
-def inherit_settings(config: Config, source: Network, classes: list[str], path: Path) -> Config:
-    """A copy of `config` whose derived settings are those that the source's weights need."""
-    if source.config.features != config.features:
-        raise UserError(
-            f"{path} was trained on another front end. Use the features section of its config."
-        )
-    config = config.model_copy(deep=True)
-    for key in ("bands", "time_pool", "gru_units"):
-        if getattr(config.model, key) == "auto":
-            setattr(config.model, key, getattr(source.config.model, key))
-    same_head = (source.classes, source.config.model.head) == (classes, config.model.head)
-    if same_head and "order" not in config.chain.model_fields_set:
-        config.chain.order = source.config.chain.order
-    return config
+FREE_KEYS = {"task", "edges", "window"}  # of the model section: the weights don't depend on them
+BY_CLASS = ("head.weight", "head.bias", "head.shortcut.", "edges.onsets.", "edges.offsets.")
 
 
-def inherit_weights(network: Network, source: Network, path: Path) -> bool:
-    """Copy the normalisation and the encoder, and the head if it means the same. Says if it did."""
+def inherit_settings(draft: Draft, source: Network, classes: list[str], path: Path) -> None:
+    """Whatever the config leaves open about the front end and the network follows the source."""
+    sections = source.plan.model_dump(include={"features", "model", "chain"})
+    sections["model"] = {k: v for k, v in sections["model"].items() if k not in FREE_KEYS}
+    order = sections["chain"].pop("order")
+    if draft.get("model.head", source.plan.model.head) != source.plan.model.head:
+        del sections["chain"]
+    elif isinstance(order, list):  # new classes come last, so the known ones' steps stay the same
+        known = [name for name in order if name in classes]
+        sections["chain"]["order"] = known + [name for name in classes if name not in known]
+    reason = "That of the model that training starts from"
+    for name, section in sections.items():
+        for key, value in section.items():
+            if draft.choose(f"{name}.{key}", value, reason) != value and name == "features":
+                raise UserError(
+                    f"{path} has another front end. Leave features.{key} out of the config."
+                )
+    if source.plan.model.relative_level and not source.tagging:  # its levels span a window
+        draft.choose("model.window", source.plan.model.window, reason)
+
+
+@torch.no_grad()
+def inherit_weights(network: Network, source: Network, path: Path) -> list[str]:
+    """Copy the normalisation, the encoder, and what the head knows. Returns the known classes."""
     wanted, offered = (n.encoder.state_dict() for n in (network, source))
     shapes = [{(name, value.shape) for name, value in part.items()} for part in (wanted, offered)]
     if different := sorted({name for name, _ in shapes[0] ^ shapes[1]}):
         raise UserError(
             f"{path} has another encoder than the config ({some(different, 3)} differ). "
-            "Use the model section of its config."
+            "Leave the model section out of the config."
         )
     network.encoder.load_state_dict(offered)
     network.mean.copy_(source.mean)
     network.scale.copy_(source.scale)
-    if same_head := _head_layout(network) == _head_layout(source):
-        network.head.load_state_dict(source.head.state_dict())
-    return same_head
+
+    known = [name for name in network.classes if name in source.classes]
+    rows, source_rows = ([n.classes.index(name) for name in known] for n in (network, source))
+    same_head = bool(known) and _head_layout(network) == _head_layout(source)
+    theirs = source.state_dict()
+    for name, tensor in network.state_dict().items():
+        if name not in theirs or not name.startswith(
+            ("edges.", "head.") if same_head else "edges."
+        ):
+            continue
+        if name.startswith(BY_CLASS):
+            tensor[rows] = theirs[name][source_rows]
+        elif name == "head.cell.weight_ih":
+            _copy_chain_inputs(tensor, theirs[name], network, source)
+        else:
+            tensor.copy_(theirs[name])
+    return known if same_head else []
+
+
+def _copy_chain_inputs(weight: Tensor, theirs: Tensor, network: Network, source: Network) -> None:
+    """The columns for r, then one for each step's class. A new class starts with no say."""
+    width = network.encoder.width
+    weight.zero_()
+    weight[:, :width] = theirs[:, :width]
+    if isinstance(network.head, ChainHead) and network.head.conditioned:
+        steps = {name: step for step, name in enumerate(source.plan.chain.order)}
+        for step, name in enumerate(network.plan.chain.order):
+            if name in steps:
+                weight[:, width + step] = theirs[:, width + steps[name]]
 
 
 def _head_layout(network: Network) -> tuple[object, ...]:
-    head, chain = network.config.model.head, network.config.chain
-    details = () if head == "linear" else (chain.order, chain.units, chain.shortcut)
-    return network.classes, head, *details
+    head, chain = network.plan.model.head, network.plan.chain
+    return (head,) if head == "linear" else (head, chain.units, chain.shortcut)

@@ -1,9 +1,11 @@
 """The training loop, for every head, task and kind of label."""
 
 import copy
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,22 +21,21 @@ from aedtk.training.distributed import Group
 from aedtk.training.graph import GraphedStep
 from aedtk.training.objective import Objective
 from aedtk.training.optimizer import Optimizer, learning_rate
-from aedtk.training.sets import TrainingSets
 from aedtk.training.validation import Validation
 
 CHECKPOINT_SECONDS = 20.0
 AVERAGED_SHARE = 0.1  # of all steps: how far back the weight average remembers
 EARLY_AVERAGED_SHARE = 0.2  # of the steps so far, while that is less
 TEACHER_RAMP_SHARE = 0.3
-CURVE_POINTS, CURVE_VALIDATIONS = 20, 4
+CURVE_POINTS, CURVE_VALIDATIONS = 20, 10
+LEAST_GAIN, NEARLY_PERFECT = 0.001, 0.998
 
 
 class Trainer:
-    def __init__(self, network: Network, sets: TrainingSets, valid: Validation, group: Group):
-        self.settings, self.valid, self.group = network.config.train, valid, group
-        assert self.settings.epochs != "auto"
-        self.batches = Batches(sets, network.config, network.encoder.stride, group.rank, group.size)
-        self.steps = self.settings.epochs * self.batches.steps_an_epoch
+    def __init__(self, network: Network, batches: Batches, valid: Validation, group: Group):
+        self.settings, self.valid, self.group = network.plan.train, valid, group
+        self.batches = batches
+        self.steps = math.ceil(self.settings.epochs * batches.steps_per_epoch)
         average = copy.deepcopy(network).requires_grad_(False).to(group.device)
         network = network.to(group.device)
         optimizer = Optimizer(network, self.settings)
@@ -44,8 +45,13 @@ class Trainer:
         self.objective = Objective(student, average, self.batches.rows)
         self._averaged, self._current = _float_tensors(average), _float_tensors(network)
 
-    def run(self, checkpoint: Path, fingerprint: str, log: Callable[[str], None]) -> Progress:
-        """Train to the end, from the checkpoint if it belongs to this fingerprint."""
+    def run(
+        self, checkpoint: Path, fingerprint: str, log: Callable[[str], None]
+    ) -> list[dict[str, Any]]:
+        """Leave the chosen weights in the network, and return the history.
+
+        Training goes on from the checkpoint if that belongs to this fingerprint.
+        """
         state, on_gpu = self.state, self.group.device.type == "cuda"
         if state.resume(checkpoint, fingerprint):
             log(f"Resuming at step {state.step} of {self.steps}")
@@ -65,11 +71,17 @@ class Trainer:
             if self.group.leads and self._ends_a_part(self._curve_points):
                 self._check_finite(checkpoint)
                 log(self._record())
+            is_due = self.settings.patience and self._ends_a_part(self._curve_points)
+            if is_due and self.group.leader_says(self.group.leads and self._has_stalled()):
+                log(f"Validation has stopped gaining, so training ends at step {state.step}")
+                break
             if self.group.leads and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 self._check_finite(checkpoint)
                 state.save(checkpoint, fingerprint)
                 saved_at = time.monotonic()
-        return state
+        if self.group.leads:
+            state.network.load_state_dict(state.kept)
+        return state.history
 
     def _load(self, step: int) -> Batch:
         batch = self.batches[step]
@@ -102,7 +114,7 @@ class Trainer:
     def _curve_points(self) -> int:
         """Choosing the best epoch takes a validation after each; else they only draw a curve."""
         best = self.settings.keep == "best"
-        return self.steps // self.batches.steps_an_epoch if best else CURVE_POINTS
+        return math.ceil(self.settings.epochs) if best else CURVE_POINTS
 
     def _ends_a_part(self, parts: int) -> bool:
         return self.state.step * parts // self.steps > (self.state.step - 1) * parts // self.steps
@@ -111,20 +123,27 @@ class Trainer:
         """Add a point to the history, validating if it is due. Returns a line for the log."""
         state, keep = self.state, self.settings.keep
         loss = float(state.losses[0] / state.losses[1])
-        epoch = state.step / self.batches.steps_an_epoch
+        epoch = state.step / self.batches.steps_per_epoch
         state.losses.zero_()
-        line, figure = f"epoch {epoch:.4g}/{self.settings.epochs}: loss {loss:.4f}", None
+        line, figure = f"epoch {epoch:.4g}/{self.settings.epochs:g}: loss {loss:.4f}", None
         if keep == "best" or self._ends_a_part(CURVE_VALIDATIONS):
             network = state.average if keep == "average" else state.network
-            tuned = self.valid.tune(network)
+            figure = self.valid.tune(network, quick=keep != "best").figure
             state.network.train()
-            if keep != "best" or state.tuned is None or tuned.figure > state.tuned.figure:
-                state.tuned, state.kept = tuned, copy.deepcopy(network.state_dict())
-            figure = tuned.figure
-            line += f", valid {'mAP' if network.tagging else 'macro F1'} {figure:.3f}"
+            if keep != "best" or all(figure > point["valid"] for point in state.history):
+                state.kept = copy.deepcopy(network.state_dict())
+            by_clip = network.tagging or not self.valid.has_times
+            line += f", valid {'clip mAP' if by_clip else 'F1'} {figure:.3f}"
         point = {"step": state.step, "epoch": epoch, "seconds": round(state.seconds, 2)}
         state.history.append(point | {"loss": loss, "valid": figure})
         return f"{line} ({state.seconds:.0f} s)"
+
+    def _has_stalled(self) -> bool:
+        figures = [point["valid"] for point in self.state.history if point["valid"] is not None]
+        earlier, recent = figures[: -self.settings.patience], figures[-self.settings.patience :]
+        is_perfect = len(figures) > 1 and min(figures[-2:]) > NEARLY_PERFECT
+        has_begun = max(earlier, default=0) > 0.1  # many classes can take long to get going
+        return is_perfect or (has_begun and max(recent) < max(earlier) + LEAST_GAIN)
 
     def _check_finite(self, checkpoint: Path) -> None:
         values = torch.cat([tensor.flatten() for tensor in (self.state.losses, *self._current)])

@@ -1,5 +1,7 @@
 """The loss of a batch: strong labels, weak labels, and agreement with a mean teacher."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,7 +10,7 @@ from aedtk.errors import UserError, some
 from aedtk.models.losses.mfom import mfom_loss
 from aedtk.models.network import Network
 from aedtk.models.runtime import autocast
-from aedtk.training.augment import Mix, distort
+from aedtk.training.augment import Mix, distort, dropouts, mean_over_time
 from aedtk.training.batches import Batch
 
 SHARPNESS = 2.0  # scales the teacher's logits: soft guesses alone would teach nothing new
@@ -18,67 +20,95 @@ class Objective:
     """`rows` counts a batch's strong, weak and unlabelled rows. `teacher` is the weight average."""
 
     def __init__(self, student: nn.Module, teacher: Network, rows: list[int]) -> None:
-        self.student, self.teacher, self.config = student, teacher, teacher.config
-        self.device = teacher.mean.device
-        strong, weak, unlabelled = rows
-        # A tagger's one step is the whole clip, so for it a tag is a strong label.
-        self.rows = [strong + weak, 0, unlabelled] if teacher.tagging else rows
-        self.uses_teacher = self.config.mixed.consistency > 0 and sum(map(bool, self.rows)) > 1
-        self.alpha = _per_class(self.config.mfom.alpha, teacher.classes).to(self.device)
+        self.student, self.teacher, self.plan, self.rows = student, teacher, teacher.plan, rows
+        self.device, self.classes = teacher.mean.device, len(teacher.classes)
+        self.log_power = self.plan.features.pretrained is None
+        self.uses_teacher = self.plan.mixed.consistency > 0 and sum(map(bool, rows)) > 1
+        self.alpha = _per_class(self.plan.mfom.alpha, teacher.classes).to(self.device)
 
     def __call__(self, batch: Batch, ramp: Tensor) -> Tensor:
         """`ramp`, from 0 to 1, says how far the teacher is trusted yet."""
-        config, (strong, weak, _) = self.config, self.rows
-        log_power = config.features.pretrained is None
-        mix = Mix(self.rows, config.augment.mix, self.device)
+        plan, (strong, weak, _), classes = self.plan, self.rows, self.classes
         clean = batch.features[..., : len(self.teacher.mean)]
-        features = distort(clean, config.augment) if log_power else clean
-        given = batch.targets.float()
-        targets = torch.cat([given[:strong], self._guess(clean[strong:], given[strong:])])
-        if config.augment.mix:
-            both = mix.targets(torch.cat([given, targets], 2), features, log_power)
-            features, (given, targets) = mix.features(features, log_power), both.chunk(2, 2)
+        guesses = self._guess(clean[strong:], batch.targets[strong:, :, :classes])
+        labels = torch.cat(
+            [batch.targets, torch.cat([batch.targets[:strong, :, :classes], guesses])], 2
+        )
+        features, labels, mask = self._augment(clean, labels, batch.mask)
+        targets, guesses = labels[..., :-classes], labels[..., -classes:]
+        with autocast(self.device, plan.train.bfloat16):
+            logits = self.student(features, targets[..., :classes], self._told(len(features)))
+        scores = logits[..., :classes]
 
-        with autocast(self.device, config.train.bfloat16):
-            logits = self.student(features, given, self._known(len(features)))
-        losses = self._row_loss(logits, targets)
-        loss = _masked_mean(losses[:strong], batch.mask[:strong]) if strong else ramp.new_zeros(())
+        loss = ramp.new_zeros(())
+        if strong:
+            loss = self._loss(scores[:strong], targets[:strong, :, :classes], mask[:strong])
+        if plan.model.edges:
+            edges, wanted = (part[:strong, :, classes:] for part in (logits, targets))
+            loss = loss + 2 * _masked_bce(edges, wanted, mask[:strong].repeat(1, 1, 2))
         if weak:
-            tagged = slice(strong, strong + weak)
-            pooled = self._row_loss(linear_softmax(logits[tagged]), given[tagged].amax(1)).mean()
-            loss = loss + (config.mixed.weak_weight if strong else 1) * pooled
+            bags, tags, known = (
+                part[strong : strong + weak].reshape(weak // plan.train.bag, -1, classes)
+                for part in (scores, targets[..., :classes], mask)
+            )
+            pooled = bags.amax(1) if self.teacher.tagging else linear_softmax(bags)
+            weight = plan.mixed.weak_weight if strong else 1
+            loss = loss + weight * self._loss(pooled, tags.amax(1), known.amax(1))
         if self.uses_teacher:
-            loss = loss + config.mixed.consistency * ramp * losses[strong:].mean()
+            first = strong + weak * self.teacher.tagging  # a tagger's tags leave nothing to guess
+            agreement = self._loss(scores[first:], guesses[first:], torch.ones_like(mask[first:]))
+            loss = loss + plan.mixed.consistency * ramp * agreement
         return loss
+
+    def _augment(self, features: Tensor, labels: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+        """Distorted and mixed rows. Nothing is learnt from digital silence that is put in."""
+        settings, silence = self.plan.augment, math.log(self.plan.features.floor)
+        if self.log_power:
+            audible = self.teacher.audible(features)
+            if self.plan.model.relative_level:  # so that a loud recording drowns no quiet one
+                features = features - mean_over_time(features.logsumexp(2, keepdim=True), audible)
+            features = torch.where(audible > 0, distort(features, audible, settings), silence)
+        if settings.mix:
+            mix = Mix(self.rows, [1, self.plan.train.bag, 1], settings.mix, self.device)
+            labels = mix.targets(labels, features, self.log_power)
+            features = mix.features(features, self.log_power)
+            # A partner's unknown sounds hide what is absent, but not what is present.
+            mask = mask & (mask[mix.partner] | (labels[..., : self.classes] > 0.5))
+        if settings.dropouts and self.log_power and not self.teacher.tagging:
+            lost = dropouts(features, settings.dropouts)
+            features = torch.where(lost, silence, features)
+            mask = mask & ~lost.unflatten(1, (mask.shape[1], -1)).all(2)
+        return features, labels, mask
 
     @torch.no_grad()
     def _guess(self, features: Tensor, tags: Tensor) -> Tensor:
         """The teacher's frame labels for weak and unlabelled rows, from their undistorted sound."""
         if not self.uses_teacher:
             return tags
-        with autocast(self.device, self.config.train.bfloat16):
-            logits = self.teacher.eval()(features)
+        with autocast(self.device, self.plan.train.bfloat16):
+            logits = self.teacher.eval()(features)[..., : self.classes]
         guesses = (SHARPNESS * logits).sigmoid()
         weak = self.rows[1]
         guesses[:weak] *= tags[:weak]  # a class that isn't tagged is absent throughout
         return guesses
 
-    def _known(self, rows: int) -> Tensor | None:
+    def _told(self, rows: int) -> Tensor | None:
         """The rows in which a chain is told the true labels. None stands for all."""
-        forcing, strong = self.config.chain.teacher_forcing, self.rows[0]
-        if self.config.model.head != "chain" or (forcing == 1 and strong == rows):
+        exact = self.teacher.tagging and self.plan.train.bag == 1  # a tag is then a true label
+        forcing, labelled = self.plan.chain.teacher_forcing, self.rows[1 if exact else 0]
+        if self.plan.model.head != "chain" or (forcing == 1 and labelled == rows):
             return None
         chosen = torch.rand(rows, device=self.device) < forcing
-        return chosen & (torch.arange(rows, device=self.device) < strong)
+        return chosen & (torch.arange(rows, device=self.device) < labelled)
 
-    def _row_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+    def _loss(self, logits: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
         """Cross-entropy is a mean over classes and MFoM a sum, as in their papers."""
-        if self.config.train.loss == "bce":
-            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
-            return losses.mean(-1)
-        mfom = self.config.mfom
+        if self.plan.train.loss == "bce":
+            return _masked_bce(logits, targets, mask)
+        mfom = self.plan.mfom
         labels = targets.round()  # mixing fades labels, and rivals need ones and zeros
-        return mfom_loss(logits, labels, self.alpha, mfom.beta, mfom.repeats, mfom.through_labels)
+        losses = mfom_loss(logits, labels, self.alpha, mfom.beta, mfom.repeats, mfom.through_labels)
+        return _masked_mean(losses, mask.all(-1))
 
 
 def linear_softmax(logits: Tensor) -> Tensor:
@@ -87,8 +117,13 @@ def linear_softmax(logits: Tensor) -> Tensor:
     return (2 * z).logsumexp(1) - (z + rest).logsumexp(1)
 
 
+def _masked_bce(logits: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
+    losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    return _masked_mean(losses, mask)
+
+
 def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    return (values * mask).sum() / mask.sum()
+    return (values * mask).sum() / mask.sum().clamp(min=1)
 
 
 def _per_class(alpha: float | dict[str, float], classes: list[str]) -> Tensor:

@@ -1,85 +1,87 @@
 """Training one system: from data directories and a config to a model file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
 
-from aedtk.config.schema import Chain, Config, Finetune, Mfom
+from aedtk.config.draft import Draft
+from aedtk.config.loading import Config
+from aedtk.config.schema import Plan
 from aedtk.console import say
-from aedtk.data.datadir import DataDir, check_disjoint
+from aedtk.detection.stored_scores import ScoreFile
 from aedtk.errors import UserError, some
+from aedtk.events.decoder import EventDecoder
+from aedtk.events.partial import partial_labels_note
 from aedtk.features.build import build_front_end
 from aedtk.features.store import FeatureStore
 from aedtk.models.model import Model
 from aedtk.models.network import Network
 from aedtk.storage.files import fingerprint, locked
-from aedtk.training.derive import chain_order, class_priors, normalisation, resolve
+from aedtk.training.batches import Batches
 from aedtk.training.distributed import Group
 from aedtk.training.folder import SystemFolder
 from aedtk.training.initial import inherit_settings, inherit_weights
 from aedtk.training.loop import Trainer
-from aedtk.training.sets import LabelledSet, TrainingSets
+from aedtk.training.planning.front_end import NO_CONTRAST
+from aedtk.training.planning.system import chain_order, plan_features, plan_system
+from aedtk.training.sets import Sets, digest
+from aedtk.training.statistics import class_priors, highest_rate, lowest_rates, set_normalisation
 from aedtk.training.validation import Validation
-
-TYPICAL_EVENT_SECONDS = 2.0  # for a class that has only tags
 
 
 class Training:
-    """The data of one fold, on which systems are trained."""
+    """A system's plan and data. `init` is a model to start from."""
 
     def __init__(
         self,
-        train: Sequence[DataDir],
-        valid: DataDir,
+        sets: Sets,
         feats: Sequence[Path],
         config: Config,
         group: Group,
+        init: Path | None = None,
     ) -> None:
-        classes = _check_sets(train, valid)
-        self.group, self.front_end = group, build_front_end(config.features)
-        store = FeatureStore(feats, config.features, self.front_end.digest)
-        self.sets = TrainingSets(train, store, classes)
-        self.valid_set = LabelledSet().add(valid, store, classes)
-        self.valid = Validation(
-            self.valid_set.recordings,
-            self.valid_set.spans,
-            valid.events is not None,
-            self.sets.hop,
-            self.sets.event_seconds(0.5, TYPICAL_EVENT_SECONDS),
-        )
-
-    def train(
-        self, path: Path, config: Config, init: Path | None = None, baseline: Path | None = None
-    ) -> Path:
-        """Bring the system in `path` up to date, and return its model file.
-
-        `baseline` is the folder of the linear system whose F1 gives a chain its order.
-        """
-        folder, source = SystemFolder(path), Model.load(init) if init else None
-        if init and init.resolve() in (path.resolve(), folder.model.resolve()):
-            raise UserError(f"--init {init} is the model that would be replaced. Train elsewhere.")
-        if source and source.front_end.digest != self.front_end.digest:
+        self.sets, self.feats, self.group, self.init = sets, feats, group, init
+        self.source = source = Model.load(init) if init else None
+        self.config, store = config, FeatureStore(feats)
+        self.draft = draft = Draft(config)
+        if init and source:
+            inherit_settings(draft, source.network, sets.classes, init)
+        self.front_end = front_end = build_front_end(plan_features(draft, sets, store))
+        if source and source.front_end.digest != front_end.digest:
             raise UserError(
                 f"{init} was trained on other pretrained weights. "
                 "Set features.pretrained to the ones it used, or train without --init."
             )
-        given = config = _without_idle_sections(config)
-        if init and source:
-            config = inherit_settings(config, source.network, self.sets.classes, init)
-        config = resolve(config, self.sets, self.front_end)
-        if config.model.head != "linear":
-            f1 = None
-            if config.chain.order in ("higher_f1", "lower_f1"):
-                f1 = self._baseline_f1(baseline or path / "baseline", path, given)
-            config.chain.order = chain_order(config, self.sets, f1)
+        self.kinds = [kind.examples(store, front_end) for kind in sets.kinds]
+        self.examples = [example for kind in self.kinds for example in kind]
+        self.valid = Validation(sets, sets.valid.examples(store, front_end), front_end.hop)
+        self.plan = _without_idle_sections(
+            plan_system(draft, sets, front_end, highest_rate(self.examples))
+        )
+
+    def train(self, path: Path, baseline: Path | None = None) -> Path:
+        """Bring the system in `path` up to date, and return its model file.
+
+        `baseline` is the folder of the linear system whose F1 gives a chain its order.
+        """
+        folder, plan = SystemFolder(path), self.plan
+        if self.init and self.init.resolve() in (path.resolve(), folder.model.resolve()):
+            raise UserError(
+                f"--init {self.init} is the model that would be replaced. Train elsewhere."
+            )
+        if plan.model.head != "linear":
+            by_f1 = plan.chain.order in ("higher_f1", "lower_f1")
+            f1 = self._baseline_f1(baseline or path / "baseline", path) if by_f1 else []
+            chain = plan.chain.model_copy(update={"order": chain_order(plan, self.sets, f1)})
+            plan = plan.model_copy(update={"chain": chain})
         wanted = fingerprint(
-            config.model_dump(),
+            plan.model_dump(),
             self.sets.classes,
-            [kind.digest() for kind in (*self.sets.kinds, self.valid_set)],
-            source and source.fingerprint,
+            list(map(digest, [*self.kinds, self.valid.examples])),
+            self.source and self.source.fingerprint,
         )
         with ExitStack() as stack:
             if self.group.leads:
@@ -89,101 +91,98 @@ class Training:
             found = folder.finished_fingerprint()
             self.group.wait_for_all()
             if found != wanted:
-                self._fit(folder, config, wanted, found, init, source)
+                self._fit(folder, plan, wanted, found)
             elif self.group.leads:
                 say(f"{folder.model} is up to date")
             if self.group.leads:
-                folder.note_settings(given)
+                folder.note_settings(self.config)
                 folder.checkpoint.unlink(missing_ok=True)
             self.group.wait_for_all()
         return folder.model
 
-    def _baseline_f1(self, baseline: Path, path: Path, config: Config) -> list[float]:
+    def _baseline_f1(self, baseline: Path, path: Path) -> list[float]:
         if baseline.resolve() == path.resolve():
             raise UserError(f"--baseline {baseline} must be another folder than the system's.")
-        linear = config.model_copy(deep=True)
-        linear.model.head = "linear"
-        return Model.load(self.train(baseline, linear)).valid_f1
+        config = {key: value for key, value in self.config.items() if key[:6] != "chain."}
+        linear = Training(self.sets, self.feats, config | {"model.head": "linear"}, self.group)
+        return Model.load(linear.train(baseline)).valid_f1
 
-    def _fit(
-        self,
-        folder: SystemFolder,
-        config: Config,
-        wanted: str,
-        found: str | None,
-        init: Path | None,
-        source: Model | None,
-    ) -> None:
-        torch.manual_seed(config.train.seed)
-        network, notes = Network(config, self.sets.classes), self._notes()
-        if config.train.prior_bias:
-            network.start_at(class_priors(self.sets))
-        if init and source:
-            if not inherit_weights(network, source.network, init):
-                notes.append(f"{init} has other classes or another head: only its encoder is used.")
-        else:
-            if config.train.loss == "mfom":  # ψ is the same with ones and zeros swapped
-                notes.append("MFoM only sharpens what a model already knows: give one with --init.")
-            mean, scale = normalisation(self.sets, self.front_end)
-            network.mean.copy_(mean[: len(network.mean)])
-            network.scale.copy_(scale[: len(network.mean)])
-        trainer = Trainer(network, self.sets, self.valid, self.group)
-        if not self.group.leads:
+    def _fit(self, folder: SystemFolder, plan: Plan, wanted: str, found: str | None) -> None:
+        sets, group, hop = self.sets, self.group, self.front_end.hop
+        network, known = self._initial_network(plan)
+        stride = network.encoder.stride
+        batches = Batches(self.kinds, sets.classes, plan, hop, stride, group.rank, group.size)
+        trainer = Trainer(network, batches, self.valid, group)
+        if not group.leads:
             trainer.run(folder.checkpoint, wanted, lambda _: None)
             return
 
         if found:
             folder.move_aside(found)
-        hours = sum(recording.seconds for recording in self.sets.recordings) / 3600
+        hours = sum(kind.seconds for kind in sets.kinds) / 3600
         folder.log(
-            f"Training {config.model.head} for {config.model.task} on {hours:.2f} h of audio: "
-            f"{trainer.steps} steps on {self.group.size} × {self.group.device.type}"
+            f"Training {plan.model.head} for {plan.model.task} on {hours:.2f} h of audio: "
+            f"up to {trainer.steps} steps on {group.size} × {group.device.type}"
         )
-        for note in notes:
+        for note in self._notes(plan, known):
             folder.log(note)
-        state = trainer.run(folder.checkpoint, wanted, folder.log)
-        assert state.tuned is not None
-        network.load_state_dict(state.kept)
-        tuned = state.tuned
-        thresholds = np.where(self.sets.counts(), tuned.thresholds, 1).tolist()  # 1: never detected
-        filters = tuned.reaches, tuned.extensions
-        model = Model(self.front_end, network, thresholds, *filters, tuned.f1, wanted)
-        folder.finish(model, state.history)
+        history = trainer.run(folder.checkpoint, wanted, folder.log)
+        tuned = self.valid.tune(network)
+        if not network.tagging and (
+            hint := partial_labels_note(tuned.decoder, tuned.scored, sets.valid.excerpts)
+        ):
+            folder.log(hint)
+        decoder = self._final_decoder(tuned.decoder, known).to_dict()
+        rates = lowest_rates(self.kinds[0], sets.classes, self.front_end)
+        ScoreFile(folder.model, network).write(self.valid.examples, tuned.scored)
+        folder.finish(Model(self.front_end, network, decoder, tuned.f1, rates, wanted), history)
 
-    def _notes(self) -> list[str]:
-        classes, validated = self.sets.classes, set(self.valid_set.all_spans()["label"])
-        untrained = [name for name, n in zip(classes, self.sets.counts(), strict=True) if not n]
-        untuned = [name for index, name in enumerate(classes) if index not in validated]
-        notes = [f"No training examples, so never detected: {some(untrained)}"] * bool(untrained)
-        return notes + [f"No validation examples to tune on: {some(untuned)}"] * bool(untuned)
+    def _initial_network(self, plan: Plan) -> tuple[Network, list[str]]:
+        """The network, and the classes that it already knows."""
+        torch.manual_seed(plan.train.seed)
+        network = Network(plan, self.sets.classes)
+        if plan.train.prior_bias:
+            network.start_at(class_priors(self.sets, self.front_end.hop * network.encoder.stride))
+        if self.init and self.source:
+            return network, inherit_weights(network, self.source.network, self.init)
+        set_normalisation(network, self.examples, self.front_end)
+        return network, []
+
+    def _final_decoder(self, decoder: EventDecoder, known: list[str]) -> EventDecoder:
+        """A class that was never heard is never detected, and an untuned one keeps its old rule."""
+        rules, validated = list(decoder.rules), self.sets.valid.reference.totals
+        earlier = self.source and EventDecoder.from_dict(self.source.decoder)
+        for label, name in enumerate(decoder.classes):
+            if name not in known and not self.sets.counts[label]:
+                rules[label] = rules[label]._replace(threshold=1.0)
+            elif earlier and name in known and not validated[label]:
+                rule = earlier.rules[list(earlier.classes).index(name)]
+                rules[label] = rule if rule.method == rules[label].method else rules[label]
+        return replace(decoder, rules=rules)
+
+    def _notes(self, plan: Plan, known: list[str]) -> Iterator[str]:
+        sets = self.sets
+        pairs = zip(sets.classes, sets.counts, strict=True)
+        if untrained := [name for name, count in pairs if not count and name not in known]:
+            yield f"No training examples, so never detected: {some(untrained)}"
+        pairs = zip(sets.classes, sets.valid.reference.totals, strict=True)
+        if untuned := [name for name, count in pairs if not count]:
+            yield f"No validation examples to tune on: {some(untuned)}"
+        if self.init and not known:
+            yield f"{self.init} has other classes or another head: only its encoder is used."
+        if plan.train.loss == "mfom" and not self.init:  # ψ is the same with ones and zeros swapped
+            yield "MFoM only sharpens what a model already knows: give one with --init."
+        if plan.model.task == "detection" and not self.valid.has_times:
+            yield "Validation has only tags: its figures are of clips, and say nothing of times."
+        if NO_CONTRAST in plan.reasons.get("features.sample_rate", ""):
+            yield f"{NO_CONTRAST}. Check that the labels belong to these recordings."
 
 
-def _without_idle_sections(config: Config) -> Config:
+def _without_idle_sections(plan: Plan) -> Plan:
     """Settings that have no effect must not cause retraining."""
-    config = config.model_copy(update={"finetune": Finetune()}, deep=True)
-    if config.train.loss != "mfom":
-        config.mfom = Mfom()
-    if config.model.head == "linear":
-        config.chain = Chain()
-    return config
-
-
-def _check_sets(train: Sequence[DataDir], valid: DataDir) -> list[str]:
-    """The classes of all sets, once the sets are known to be fit for training."""
-    for data in train:
-        check_disjoint(data, valid)
-    for role, sets in (("training", train), ("validation", [valid])):
-        if not any(data.classes_in(name) for data in sets for name in data.audio):
-            raise UserError(
-                f"{sets[0].path} has no events or tags, so it can't serve for {role}. "
-                "Give aedtk prep-data labels for its recordings."
-            )
-    spellings: dict[str, str] = {}
-    for data in (*train, valid):
-        for name in data.classes:
-            if (first := spellings.setdefault(name.casefold(), name)) != name:
-                raise UserError(
-                    f"{data.path} has the class {name!r}, and another set has {first!r}. "
-                    f"Spell them alike, with aedtk prep-data --rename {name}={first}"
-                )
-    return list(spellings.values())
+    idle = [
+        "finetune",
+        *["mfom"] * (plan.train.loss != "mfom"),
+        *["chain"] * (plan.model.head == "linear"),
+    ]
+    return plan.model_copy(update={name: getattr(Plan(), name) for name in idle})

@@ -32,7 +32,7 @@ def check_every_length(network, folder):
         weight.data *= 3 if name.startswith("head") else 1.5
     network.mean.fill_(-4)
     network.scale.fill_(0.3)
-    front_end = build_front_end(network.config.features)
+    front_end = build_front_end(network.plan.features)
     Model(front_end, network, [0.5] * 3, [0, 2, 9], [1] * 3, [0] * 3, "").save(
         folder / "model.safetensors"
     )

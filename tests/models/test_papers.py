@@ -56,7 +56,7 @@ def plain_chain(head, r, truth=None, thresholds=None):
 @pytest.mark.parametrize("recipe", ["tut2017", "urbansed"])
 def test_the_chain_papers_shapes(recipe):
     network = paper_network(recipe, "model.head=chain", "model.task=detection")
-    config, features = network.config, torch.randn(1, 512, 64)
+    config, features = network.plan, torch.randn(1, 512, 64)
     assert config.model.window / config.features.hop == pytest.approx(512)
     assert block_shapes(network, features) == [(64, 512, 16), (64, 512, 4), (64, 512, 1)]
     assert network.encode(features).shape == (1, 512, 124)
@@ -72,7 +72,7 @@ def test_the_chain_papers_shapes(recipe):
 
 def test_the_mfom_papers_shapes():
     network = paper_network("chime_home", "model.task=tagging")
-    config, features = network.config, torch.randn(2, 96, 64)
+    config, features = network.plan, torch.randn(2, 96, 64)
     assert config.model.window / config.features.hop == pytest.approx(96)
     assert block_shapes(network, features) == [(32, 48, 32), (32, 24, 8), (64, 24, 2), (64, 24, 1)]
     assert network.encoder(features).shape == (2, 24, 32)

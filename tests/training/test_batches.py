@@ -71,7 +71,7 @@ def test_balance_finds_rare_events(small_network):
 @pytest.mark.parametrize("loss", ["bce", "mfom"])
 def test_padding_counts_in_no_loss(small_network, loss, mix):
     network = small_network(f"train.loss={loss}", f"augment.mix={mix}", "train.crops=fixed")
-    batch = Batches(timed_sets([36, 130], [(0.3, 0.6, 1)]), network.config, 2, 0, 1)[0]
+    batch = Batches(timed_sets([36, 130], [(0.3, 0.6, 1)]), network.plan, 2, 0, 1)[0]
     logits = torch.randn(batch.targets.shape, requires_grad=True)
     value = Objective(lambda *_: logits, network, [8, 0, 0])(batch, torch.ones(()))
     value.backward()

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from aedtk.config.schema import Model
+from aedtk.config.schema import Architecture
 from aedtk.models.kernels.conv import CACHE_VALUES, ConvBlock
 from aedtk.models.kernels.gru import Gru
 
@@ -13,10 +13,8 @@ from aedtk.models.kernels.gru import Gru
 class Crnn(nn.Module):
     """Features (batch, frames, bands) to r (batch, frames / stride, width)."""
 
-    def __init__(self, settings: Model) -> None:
+    def __init__(self, settings: Architecture) -> None:
         super().__init__()
-        assert settings.time_pool != "auto" and settings.bands != "auto"
-        assert settings.gru_units != "auto"
         self.stride = math.prod(settings.time_pool)
         self.width = settings.gru_units * (1 + settings.bidirectional)
         self.input_norm = nn.BatchNorm1d(settings.bands) if settings.input_norm else nn.Identity()

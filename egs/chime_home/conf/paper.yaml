@@ -10,6 +10,7 @@ model:
   head: linear
   window: 0.96  # 96 frames
   bands: 64
+  relative_level: false
   background: 0
   input_norm: true
   channels: [32, 32, 64, 64]

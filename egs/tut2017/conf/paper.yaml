@@ -9,6 +9,7 @@ features:
 model:
   window: 5.12  # 512 frames
   bands: 64
+  relative_level: false
   background: 0
   channels: [64, 64, 64]
   time_pool: [1, 1, 1]

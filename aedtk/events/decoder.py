@@ -1,0 +1,144 @@
+"""The one way from frame scores to events, for validation, `decode`, `detect` and the API."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from aedtk.data.events import Event
+from aedtk.events.edges import Edge, EdgeFinder
+from aedtk.events.pairing import Pairing
+from aedtk.events.rule import Detection, Rule
+from aedtk.events.runs import Runs
+
+ROUNDING = 1e-7  # seconds
+STEPS_PER_FRAME = 20
+# What stored models call each field of their rules.
+STORED_KEYS = ("methods", "thresholds", "extensions", "reaches", "edge_levels", "lengths")
+
+
+@dataclass(frozen=True)
+class EventDecoder:
+    """A rule for each class. With `exclusive`, classes that pair edges never overlap.
+
+    Scores have a column for each class, already smoothed. A network with edge outputs adds as many
+    for onsets, and then for offsets.
+    """
+
+    classes: Sequence[str]
+    frame_seconds: float
+    rules: Sequence[Rule]
+    exclusive: bool = False
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "EventDecoder":
+        """From what `to_dict` gives: a model file's description, or an ONNX file's metadata."""
+        columns = [
+            stored.get(key, [default] * len(stored["classes"]))
+            for key, default in zip(STORED_KEYS, Rule(), strict=True)
+        ]
+        rules = list(map(Rule, *columns))
+        return cls(
+            stored["classes"], stored["frame_seconds"], rules, stored.get("exclusive", False)
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        columns = map(list, zip(*self.rules, strict=True))
+        about = {"classes": list(self.classes), "frame_seconds": self.frame_seconds}
+        return about | dict(zip(STORED_KEYS, columns, strict=True)) | {"exclusive": self.exclusive}
+
+    def with_thresholds(self, thresholds: Mapping[str, float]) -> "EventDecoder":
+        rules = [
+            rule._replace(threshold=thresholds.get(name, rule.threshold))
+            for name, rule in zip(self.classes, self.rules, strict=True)
+        ]
+        return replace(self, rules=rules)
+
+    def events(self, blocks: Iterable[np.ndarray], duration: float = np.inf) -> list[Event]:
+        """A recording's events by onset, from its consecutive blocks of scores."""
+        return sorted(self.stream(blocks, duration))
+
+    def stream(self, blocks: Iterable[np.ndarray], duration: float = np.inf) -> Iterator[Event]:
+        """Each event as soon as it is certain, in constant memory."""
+        for onset, offset, label, confidence in self.candidates(blocks):
+            rule = self.rules[label]
+            times = [min(self._seconds(frame), round(duration, 6)) for frame in (onset, offset)]
+            is_inside = times[0] < times[1] or rule.method == "points"
+            if is_inside and confidence > float(np.float32(rule.threshold)):
+                yield Event(times[0], times[1], self.classes[label], confidence)
+
+    def candidates(self, blocks: Iterable[np.ndarray]) -> Iterator[Detection]:
+        """The detections before any threshold on their confidence."""
+        runs = Runs({label: self.rules[label].level for label in self._labels("runs")})
+        finder, pairings = self.edge_finder(), self.pairings()
+        for block in blocks:
+            if runs.labels:
+                yield from runs.feed(block)
+            if finder:
+                yield from pair(pairings, *finder.feed(self.by_output(block)))
+                for pairing, odds in zip(pairings, finder.odds.tolist(), strict=True):
+                    yield from pairing.settle(odds, finder.frame) if pairing.latest else ()
+        yield from runs.finish()
+        if finder:
+            yield from pair(pairings, *finder.finish(), is_last=True)
+
+    def by_output(self, block: np.ndarray) -> np.ndarray:
+        """(frames, columns) as (frames, [score, onset, offset], classes)."""
+        return block.reshape(len(block), 3, len(self.classes))
+
+    def edge_finder(self) -> EdgeFinder | None:
+        tracks, points = self._tracks(), self._labels("points")
+        return EdgeFinder(tracks, points, len(self.classes)) if tracks or points else None
+
+    def pairings(self) -> list[Pairing]:
+        """Classes that share a track share their medians as its rule."""
+
+        def shared(track: list[int]) -> Rule:
+            rules = [self.rules[label] for label in track]
+            level, edge, length = np.median([(r.level, r.edge_level, r.length) for r in rules], 0)
+            return Rule("edges", float(level), edge_level=float(edge), length=float(length))
+
+        return [Pairing(shared(t) if t[1:] else self.rules[t[0]], t) for t in self._tracks()]
+
+    def _seconds(self, frame: float) -> float:
+        """Finer digits would follow the last bits of the scores, which batching sways."""
+        return round(
+            round(max(frame, 0) * STEPS_PER_FRAME) / STEPS_PER_FRAME * self.frame_seconds, 6
+        )
+
+    def _labels(self, method: str) -> list[int]:
+        return [label for label, rule in enumerate(self.rules) if rule.method == method]
+
+    def _tracks(self) -> list[list[int]]:
+        labels = self._labels("edges")
+        return [labels] if self.exclusive and labels else [[label] for label in labels]
+
+
+def pair(
+    pairings: list[Pairing], edges: list[Edge], points: list[Edge], is_last: bool = False
+) -> list[Detection]:
+    """The detections that these edges and peaks settle."""
+    by_track = defaultdict(list)
+    for edge in edges:
+        by_track[edge.track].append(edge)
+    found = [Detection(peak.frame, peak.frame, peak.track, peak.height) for peak in points]
+    for track, own in by_track.items():
+        found += pairings[track].feed(own)
+    for pairing in pairings if is_last else []:
+        found += pairing.finish()
+    return found
+
+
+def merge_close(events: Iterable[Event], gap: float) -> list[Event]:
+    """Join events of a class that are at most `gap` seconds apart."""
+    joined: list[Event] = []
+    for event in sorted(events, key=lambda event: (event.label, event.onset)):
+        last = joined[-1] if joined else None
+        if last and last.label == event.label and event.onset - last.offset <= gap + ROUNDING:
+            peak = max(event.confidence or 0, last.confidence or 0)
+            joined[-1] = last._replace(offset=event.offset, confidence=peak)
+        else:
+            joined.append(event)
+    return sorted(joined)

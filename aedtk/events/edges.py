@@ -1,0 +1,128 @@
+"""Where events may start and end: the peaks of onset and offset curves, finer than a frame.
+
+A curve is the network's own output for that edge plus the slope of the class's score. The first
+parts neighbours that have no gap, and the second is the steadier of the two.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+CONTEXT = 5  # frames either side that a peak depends on
+FAINTEST = 0.01
+SCORE_FLOOR = 0.01  # keeps one frame's log odds from outweighing many others
+ONSET_DELAY = 1.5  # frames: an onset this close before an offset belongs to the next event
+
+
+class Edge(NamedTuple):
+    """Sums run from the recording's start up to the edge. A point's `frame` is its time."""
+
+    track: int
+    frame: float
+    is_onset: bool
+    height: float
+    odds: float  # the sum of the track's log odds
+    scores: np.ndarray  # the sums of the scores of the track's classes
+
+
+def log_odds(scores: np.ndarray | float) -> np.ndarray:
+    return np.log((scores + SCORE_FLOOR) / (1 + SCORE_FLOOR - scores))
+
+
+class EdgeFinder:
+    """Takes one recording's scores (frames, [score, onset, offset], classes), block by block.
+
+    A track is one class, or several that never overlap, whose scores add up.
+    """
+
+    def __init__(self, tracks: Sequence[Sequence[int]], points: Sequence[int], classes: int):
+        self.tracks, self.points = [list(track) for track in tracks], list(points)
+        # Silence before the start lets an event begin there.
+        self.held = np.zeros((2 * CONTEXT, 3, classes), np.float32)
+        self.frame = -CONTEXT  # all before it is done
+        self.odds, self.scores = np.zeros(len(tracks)), np.zeros(classes)
+        self.waiting: list[Edge] = []
+
+    def feed(self, block: np.ndarray) -> tuple[list[Edge], list[Edge]]:
+        """The edges of tracks, each track's in order, and the peaks of the point classes."""
+        held = np.concatenate([self.held, block])
+        self.held = held[-2 * CONTEXT :]
+        frames, columns, heights = _peaks(held[:, 0, self.points])
+        points = [
+            Edge(self.points[column], self.frame + frame, True, height, 0, np.zeros(0))
+            for frame, column, height in zip(
+                frames.tolist(), columns, heights.tolist(), strict=True
+            )
+        ]
+        edges = sorted(self.waiting + (self._edges(held) if self.tracks else []), key=_order)
+        self.frame += len(block)
+        # A peak of the next block may yet lie before the last ones of this.
+        self.waiting = [edge for edge in edges if _order(edge) >= self.frame - 2]
+        return edges[: len(edges) - len(self.waiting)], points
+
+    def finish(self) -> tuple[list[Edge], list[Edge]]:
+        return self.feed(np.zeros((4 * CONTEXT, *self.held.shape[1:]), np.float32))
+
+    def _edges(self, held: np.ndarray) -> list[Edge]:
+        members = np.concatenate(self.tracks)
+        firsts = np.cumsum([0, *map(len, self.tracks)])[:-1]
+        joined = held[:, :, members]
+        if len(members) > len(firsts):
+            joined = np.minimum(np.add.reduceat(joined, firsts, axis=2), 1)
+        slope = np.gradient(_blur(joined[:, 0]), axis=0)
+        curves = np.hstack([joined[:, 1] + slope.clip(0), joined[:, 2] - slope.clip(None, 0)])
+        frames, columns, heights = _peaks(curves)
+        is_offset, tracks = np.divmod(columns, len(self.tracks))
+
+        odds, scores = (
+            _RunningSum(log_odds(joined[:, 0]), self.odds),
+            _RunningSum(held[:, 0], self.scores),
+        )
+        self.odds, self.scores = odds.at_end, scores.at_end
+        own_scores: list[np.ndarray] = [np.zeros(0)] * len(frames)
+        for track in np.unique(tracks).tolist():
+            own = np.flatnonzero(tracks == track)
+            sums = scores.at(frames[own, None], np.array(self.tracks[track]))
+            for position, row in zip(own.tolist(), sums, strict=True):
+                own_scores[position] = row
+        fields = tracks, self.frame + frames, is_offset == 0, heights, odds.at(frames, tracks)
+        return list(map(Edge, *(field.tolist() for field in fields), own_scores))
+
+
+class _RunningSum:
+    """Of values with context either side, going on from `before` at the end of the first."""
+
+    def __init__(self, values: np.ndarray, before: np.ndarray) -> None:
+        self.values = values
+        sums = np.cumulative_sum(values, axis=0, dtype=np.float64, include_initial=True)
+        self.sums = sums + (before - sums[CONTEXT])
+        self.at_end = self.sums[-1 - CONTEXT]
+
+    def at(self, frames: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        whole, part = np.divmod(frames + CONTEXT, 1)
+        rows = whole.astype(int)
+        return self.sums[rows, columns] + part * self.values[rows, columns]
+
+
+def _order(edge: Edge) -> float:
+    return edge.frame + ONSET_DELAY * edge.is_onset
+
+
+def _blur(curves: np.ndarray) -> np.ndarray:
+    blurred = curves / 2
+    blurred[1:] += curves[:-1] / 4
+    blurred[:-1] += curves[1:] / 4
+    return blurred
+
+
+def _peaks(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each peak's centre of mass in frames past the context, its column, and its height."""
+    blurred = _blur(curves)
+    before, here, after = (
+        blurred[CONTEXT + step : len(curves) - CONTEXT + step] for step in (-1, 0, 1)
+    )
+    rows, columns = np.nonzero((here > FAINTEST) & (here > before) & (here >= after))
+    around = rows[:, None] + np.arange(-2, 3)
+    weights = curves[around + CONTEXT, columns[:, None]]
+    return (weights * (around + 0.5)).sum(1) / weights.sum(1), columns, here[rows, columns]
