@@ -131,7 +131,7 @@ def fit_thresholds(
     base: EventDecoder, counts: Counts, shrink: bool = True, goal: Goal | None = None
 ) -> Fit:
     """One threshold a class and nothing else, as for tags and in the papers."""
-    plain = replace(base, rules=[Rule()] * len(base.rules))
+    plain = replace(base, rules=[Rule(threshold=0)] * len(base.rules))
     fit = _best([plain], [[counts]], counts.reference[:, 0], goal or Goal(DCASE), shrink)
     rules = [Rule(threshold=rule.threshold) for rule in fit.decoder.rules]
     return fit._replace(decoder=replace(base, rules=rules))
@@ -180,6 +180,8 @@ def _edges(decoder: EventDecoder, scores: np.ndarray) -> tuple[list[Edge], list[
 
 def _at_threshold(rule: Rule, threshold: float) -> Rule:
     """The rule with another threshold and the same level."""
+    if rule.method == "runs":  # every run's peak is above the level anyway
+        threshold = max(threshold, rule.level)
     return rule._replace(threshold=threshold, level_share=rule.level / threshold)
 
 

@@ -15,6 +15,8 @@ class Runs:
         self.open: dict[int, Detection] = {}
 
     def feed(self, block: np.ndarray) -> list[Detection]:
+        if not len(block):
+            return []
         # A silent frame after each class ends its last run, so all classes make one sequence.
         scores = np.zeros((len(self.labels), len(block) + 1), np.float32)
         own = block[:, self.labels]

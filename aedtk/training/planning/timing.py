@@ -36,7 +36,8 @@ def time_scale(sets: Sets, rate: int) -> Scale:
     limits = {"Longer frames would blur the events' edges": coarsest}
     shortest = math.inf
     if lengths.any():
-        shortest = float(np.quantile(lengths[lengths > 0], 0.1))
+        # In logs, or one class of minutes would hide another of milliseconds.
+        shortest = math.exp(np.quantile(np.log(lengths[lengths > 0]), 0.1))
         limits[f"The shorter classes last {duration(shortest)}"] = shortest / FRAMES_PER_EVENT
     if not lengths.all():
         limits["Point labels need sharp peaks"] = min(collar, POINT_COLLAR) / FRAMES_PER_COLLAR
