@@ -175,6 +175,33 @@ def small_network():
 
 
 @pytest.fixture
+def data_of():
+    """Builds a data directory that exists only in memory, from each recording's events."""
+
+    def build(name, seconds, events, classes=("a", "b", "c")):
+        ids = [f"{name}{number}" for number in range(len(events))]
+        labels = {i: [Event(*e) for e in own] for i, own in zip(ids, events, strict=True)}
+        audio = {id_: Path(f"{id_}.wav") for id_ in ids}
+        return DataDir(Path(name), audio, dict.fromkeys(ids, seconds), list(classes), labels)
+
+    return build
+
+
+@pytest.fixture
+def roll_of():
+    """Events (onset, offset, class index) as (frames, classes)."""
+    from aedtk.scoring.spans import EventTable
+    from aedtk.training.targets import event_roll
+
+    def build(events, start, step, frames, classes, targets=event_roll):
+        onsets, offsets, labels = np.array(events, float).reshape(-1, 3).T
+        table = EventTable(np.zeros(len(labels), int), labels.astype(int), onsets, offsets)
+        return targets(table, start, step, frames, classes)
+
+    return build
+
+
+@pytest.fixture
 def contents():
     """The bytes of each file under a folder, without locks."""
 

@@ -13,6 +13,8 @@ import time
 import pytest
 import soundfile
 
+from aedtk.features.store import FeatureStore
+
 KILLS = int(os.environ.get("AEDTK_KILLS", 6))
 RANDOM = "model.head=chain", "model.dropout=0.1", "augment.mix=0.5", "train.epochs=4"
 RANDOM += ("train.optimizer=muon",)
@@ -47,7 +49,9 @@ def results(contents):
     """A work folder's files, without the times in the log and the history."""
 
     def read(toy):
-        files = contents(toy.root)
+        files = {name: data for name, data in contents(toy.root).items() if "all.h5" not in name}
+        for part in FeatureStore([toy.feats]).parts.values():  # a killed run leaves more parts
+            files |= {id_: part.frames(entry).tobytes() for id_, entry in part.by_id.items()}
         del files["exp/train.log"]
         history = json.loads(files["exp/history.json"])
         return files | {"exp/history.json": [point | {"seconds": 0} for point in history]}
@@ -58,7 +62,8 @@ def results(contents):
 def test_killing_any_stage_at_any_moment_changes_no_result(own_toy, start, results):
     def clear():
         own_toy.feats.unlink()
-        shutil.rmtree(own_toy.root / "exp", ignore_errors=True)
+        for name in ("exp", "all.h5.parts"):
+            shutil.rmtree(own_toy.root / name, ignore_errors=True)
 
     succeed(start(["--version"]))  # the first process waits for the imports
     clear()
@@ -87,10 +92,9 @@ def test_a_signal_stops_a_stage_cleanly(own_toy, start, stage, stop):
     before, system = own_toy.feats.read_bytes(), own_toy.root / "exp"
     if stage == "extract":
         with soundfile.SoundFile(own_toy.root / "audio" / "clip00.wav", "w", 8000, 1) as file:
-            file.truncate(8000 * 36000)  # ten hours that take no room on the disk
+            file.truncate(8000 * 7200)  # two hours that take no room on the disk
         process = start(own_toy.extract_command())
-        wait_for(own_toy.root / f".{process.pid}.partial.all.h5", process)
-        time.sleep(0.1)
+        wait_for(own_toy.root / "all.h5.parts" / "2.h5", process)
     else:
         process = start(own_toy.train_command(system, "train.epochs=10000"))
         wait_for(system / "checkpoint.safetensors", process)
@@ -109,7 +113,8 @@ def test_a_full_disk_is_one_message_and_damages_nothing(
     system = shutil.copytree(toy_detector, own_toy.root / "exp")
     own_toy.decode(system, system)
     if stage == "extract":
-        os.utime(own_toy.root / "audio" / "clip00.wav", (0, 0))
+        own_toy.extract()  # it notes the digests of this copy's audio
+        own_toy.feats.unlink()
     before = contents(own_toy.root)
     process = start(stages(own_toy)[stage], largest_file=room)
     assert finish(process) == 1
@@ -126,7 +131,7 @@ def test_a_full_disk_is_one_message_and_damages_nothing(
 def test_a_read_only_folder_is_one_message(own_toy, toy_detector, start, contents, stage):
     system = shutil.copytree(toy_detector, own_toy.root / "exp")
     if stage == "extract":
-        os.utime(own_toy.root / "audio" / "clip00.wav", (0, 0))
+        own_toy.feats.unlink()
     before, folder = contents(own_toy.root), own_toy.root if stage == "extract" else system
     folder.chmod(0o555)
     if os.access(folder, os.W_OK):

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from aedtk.config.draft import Draft
 from aedtk.config.loading import config_yaml, load_config
-from aedtk.config.schema import Config
 from aedtk.errors import UserError
 
 EGS = Path(__file__).parents[2] / "egs"
@@ -21,12 +21,13 @@ def load(tmp_path):
 
 @pytest.mark.parametrize("path", sorted(EGS.glob("*/conf/*.yaml")), ids=lambda p: p.parts[-3])
 def test_every_shipped_config_loads_and_is_written_back_the_same(load, path):
-    assert load(config_yaml(load_config(path))) == load_config(path)
+    plan = Draft(load_config(path)).plan()
+    assert Draft(load(config_yaml(plan))).plan().model_dump() == plan.model_dump()
 
 
 @pytest.mark.parametrize("text", ["", "# nothing\n", "train:\n  # epochs: 3\n", "---\n"])
 def test_nothing_set_means_the_defaults(load, text):
-    assert load(text) == Config()
+    assert load(text) == {}
 
 
 @pytest.mark.parametrize(
@@ -44,14 +45,14 @@ def test_ordinary_variants_read_the_same(load, text, encoding):
 
 def test_class_names_stay_text(load):
     config = load("chain:\n  order: [no, 007, 1e3, NA, 'null']\n")
-    assert config.chain.order == ["no", "007", "1e3", "NA", "null"]
-    assert load(config_yaml(config)) == config
+    assert config["chain.order"] == ["no", "007", "1e3", "NA", "null"]
+    assert config.items() <= load(config_yaml(Draft(config).plan())).items()
 
 
 def test_overrides_win_in_order_and_leave_the_other_keys(load):
     config = load(CLEAN, "train.epochs=8", "train.epochs=9", "chain.order=[b, é]")
-    assert (config.train.epochs, config.train.learning_rate) == (9, 0.001)
-    assert config.chain.order == ["b", "é"]
+    assert (config["train.epochs"], config["train.learning_rate"]) == (9, 0.001)
+    assert config["chain.order"] == ["b", "é"]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,7 @@ def test_overrides_win_in_order_and_leave_the_other_keys(load):
         ("train:\n  learning_rate: nan", "train.learning_rate"),
         ("model:\n  head: LINEAR", "'LINEAR' should be 'linear'"),
         ("features: {sample_rate: 22050, hop: 0.01}", "220.5 samples"),
-        ("features: {window: 20}", "in seconds"),
+        ("features: {sample_rate: 8000, n_fft: 512, window: 20}", "in seconds"),
         ("model: {channels: [8], band_pool: [2, 2]}", "one value a block"),
         ("- train", "expected sections"),
     ],

@@ -105,9 +105,10 @@ def test_an_id_cannot_place_a_file_outside_the_folder(own_toy, toy_detector, tmp
     assert not list(tmp_path.rglob("x.tsv"))
 
 
-def test_features_of_another_front_end_are_refused(own_toy, toy_detector, tmp_path):
+def test_features_of_another_front_end_are_not_used(own_toy, toy_detector, tmp_path):
+    own_toy.decode(toy_detector, tmp_path / "usual")
+    own_toy.feats.unlink()
     own_toy.extract("features.hop=0.01")
-    with pytest.raises(UserError, match=r"hop is 0\.01, not 0\.02"):
-        own_toy.decode(toy_detector, tmp_path / "out")
-    with pytest.raises(UserError, match=r"hop is 0\.01, not 0\.02"):
-        own_toy.train(tmp_path / "out")
+    assert "12 extracted" in own_toy.decode(toy_detector, tmp_path / "other")
+    assert len({(tmp_path / name / "events.tsv").read_text() for name in ("usual", "other")}) == 1
+    assert "32 extracted" in own_toy.train(tmp_path / "exp", "train.epochs=1")

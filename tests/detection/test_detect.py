@@ -108,7 +108,8 @@ def test_options(detect, toy_detector, tmp_path):
     assert labels() == labels("--ensemble", toy_detector) == [("middle", 1, 2), ("middle", 3, 5)]
     assert labels("--min-duration=1.5") == [("middle", 3, 5)]
     assert labels("--merge-gap=1.5", "--min-duration=3") == [("middle", 1, 5)]
-    assert labels("--threshold=low=0", "--threshold=1") == [("low", 0, 8)]
+    assert labels("--threshold=1") == labels("--threshold=middle=1") == []
+    assert labels("--threshold=middle=0.5", "--threshold=1") == labels()
     for value, message in (("cat=0.5", "no class 'cat'"), ("50", "between"), ("low", "CLASS=")):
         with pytest.raises(UserError, match=message):
             labels("--threshold", value)
@@ -146,8 +147,9 @@ def test_labels_made_by_a_person_are_never_overwritten(detect, folder):
 
     (folder / "quiet.txt").unlink()
     detect(*command)
-    detect(*command, "--threshold=0")
-    assert "low" in (folder / "quiet.txt").read_text()
+    assert "middle" in (folder / "long.txt").read_text()
+    detect(*command, "--threshold=1")
+    assert "middle" not in (folder / "long.txt").read_text()
     (folder / "long.txt").write_text("1\t2\tcorrected\n")
     with pytest.raises(UserError, match=r"long\.txt would be overwritten"):
         detect(*command)

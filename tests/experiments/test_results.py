@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from aedtk.config.draft import Draft
 from aedtk.config.loading import config_yaml, load_config
 from aedtk.data.datadir import DataDir, write_datadir
 from aedtk.data.events import Event
@@ -78,7 +79,7 @@ def save_run(folder, score, recipe, *changes):
     save(folder, score)
     head = folder.parent.name.partition("_")[2].partition("-")[0]
     config = load_config(EGS / recipe / "conf/paper.yaml", [f"model.head={head}", *changes])
-    (folder / "config.yaml").write_text(config_yaml(config))
+    (folder / "config.yaml").write_text(config_yaml(Draft(config).plan()))
 
 
 def street(found, cars=304):
@@ -129,8 +130,9 @@ def test_published_figures_stand_beside_no_other_data_or_settings(
 def test_a_trained_system_is_known_by_its_settings(aedtk, toy, toy_tagger, tmp_path):
     save(folder := tmp_path / "small_linear/eval", detector(3, 3))
     shutil.copy(toy_tagger / "config.yaml", folder)
-    config = load_config(toy.root / "small.yaml", ["train.epochs=20", "model.window=4"])
-    (tmp_path / "own.yaml").write_text(config_yaml(config))
+    small = (toy.root / "small.yaml").read_text()
+    own = small.replace("epochs: 2,", "epochs: 20,").replace("window: 2,", "window: 4,")
+    (tmp_path / "own.yaml").write_text(own)
     rows = "system\tfold\tmetric\tvalue\tconfig\nlinear\teval\tframe.macro_f1\t0.9\town.yaml\n"
     (tmp_path / "published.tsv").write_text(rows)
     text = aedtk("results", tmp_path, "--published", tmp_path / "published.tsv").stdout

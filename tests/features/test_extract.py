@@ -1,4 +1,3 @@
-import os
 import shutil
 
 import h5py
@@ -8,14 +7,20 @@ import soundfile
 
 from aedtk.data.datadir import DataDir
 from aedtk.errors import UserError
-from aedtk.features.extract import extract_features
+from aedtk.features.extract import extract_features, load_features
 from aedtk.features.logmel import LogMel
-from aedtk.features.store import FeatureFile, FeatureStore
+from aedtk.features.part import Part
+from aedtk.features.store import FeatureStore
 
 
 @pytest.fixture
-def settings(toy):
-    return FeatureFile(toy.feats).settings
+def front_end(toy):
+    return LogMel(Part(toy.feats).settings)
+
+
+def stored(path, data, front_end):
+    """Each recording's frames, with nothing extracted."""
+    return {id_: each.frames for id_, each in FeatureStore([path]).find(data, front_end).items()}
 
 
 def noise_set(folder, lengths, rate=8000):
@@ -27,35 +32,37 @@ def noise_set(folder, lengths, rate=8000):
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 44100])
-def test_the_file_holds_each_recordings_frames_with_any_number_of_jobs(tmp_path, settings, rate):
+def test_the_file_holds_each_recordings_frames_with_any_number_of_jobs(tmp_path, front_end, rate):
     data = noise_set(tmp_path / "audio", [1, 881, 882, 140000, 4410], rate)
     for jobs in (1, 3):
-        extract_features(data, tmp_path / f"{jobs}.h5", settings, jobs)
+        extract_features(FeatureStore([tmp_path / f"{jobs}.h5"]), data, front_end, jobs)
     assert (tmp_path / "1.h5").read_bytes() == (tmp_path / "3.h5").read_bytes()
-    for recording in FeatureStore([tmp_path / "3.h5"], settings).recordings(data):
-        path = data.audio[recording.id]
-        expected = np.concatenate(list(LogMel(settings).read(path)))
-        np.testing.assert_allclose(np.concatenate(list(recording.blocks())), expected, atol=1e-5)
+    recordings = FeatureStore([tmp_path / "3.h5"]).find(data, front_end)
+    for id_, path in data.audio.items():
+        recording = recordings[id_]
+        expected = np.concatenate(list(front_end.read(path)))
+        np.testing.assert_allclose(recording.frames, expected, atol=1e-5)
         assert recording.seconds == soundfile.info(path).duration
 
 
-def test_exactly_what_changed_is_extracted_again(own_toy):
+def test_exactly_what_changed_is_extracted_again(own_toy, front_end):
     original = own_toy.feats.read_bytes()
     (own_toy.data("all") / "events.tsv").unlink()
     assert "up to date" in own_toy.extract("train.epochs=9", "model.head=gru")
     assert own_toy.feats.read_bytes() == original
 
     audio = own_toy.root / "audio"
-    shutil.copy(audio / "clip01.wav", audio / "clip00.wav")
+    soundfile.write(audio / "clip00.wav", np.ones(1600) / 2, 8000)
     assert "1 extracted, 55 reused" in own_toy.extract()
-    file = FeatureFile(own_toy.feats)
-    assert np.array_equal(file.frames("clip00"), file.frames("clip01"))
+    assert len(stored(own_toy.feats, own_toy.read("all"), front_end)["clip00"]) == 11
 
+    soundfile.write(audio / "new.wav", np.ones(800) / 2, 8000)
     with (own_toy.data("all") / "wav.scp").open("ab") as scp:
-        scp.write(f"новый/鳥 {audio / 'clip02.wav'}\n".encode())
+        scp.write(f"новый/鳥 {audio / 'new.wav'}\n".encode())
     assert "1 extracted, 56 reused" in own_toy.extract()
     assert "up to date" in own_toy.extract()
     assert "57 extracted, 0 reused" in own_toy.extract("features.bands=32")
+    assert "up to date" in own_toy.extract()
 
 
 def test_all_broken_recordings_are_named_and_the_earlier_file_is_kept(own_toy):
@@ -63,7 +70,7 @@ def test_all_broken_recordings_are_named_and_the_earlier_file_is_kept(own_toy):
     (audio / "clip03.wav").write_text("not audio")
     (audio / "clip04.wav").unlink()
     with pytest.raises(UserError, match=r"(?s)clip03\.wav can't be read.*clip04\.wav: no such"):
-        own_toy.extract()
+        own_toy.extract("features.bands=32")
     for name in ("clip03.wav", "clip04.wav"):
         soundfile.write(audio / name, [0, np.nan], 8000, "FLOAT")
     with pytest.raises(UserError, match=r"(?s)clip03\.wav has samples.*clip04\.wav has samples"):
@@ -72,20 +79,21 @@ def test_all_broken_recordings_are_named_and_the_earlier_file_is_kept(own_toy):
     assert not list(own_toy.root.glob(".*partial*"))
 
 
-def test_a_file_that_is_not_features_is_not_overwritten(tmp_path, settings):
+def test_a_file_that_is_not_features_is_not_overwritten(tmp_path, front_end):
     data = noise_set(tmp_path / "audio", [800])
     with h5py.File(tmp_path / "weights.h5", "w") as file:
         file["weights"] = [1, 2, 3]
     for path in (data.audio["r0"], tmp_path / "weights.h5"):
         original = path.read_bytes()
         with pytest.raises(UserError, match="is not a feature file"):
-            extract_features(data, path, settings, 1)
+            extract_features(FeatureStore([path]), data, front_end)
         assert path.read_bytes() == original
 
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "header", "hop", "frames", "rate", "samples"])
-def test_a_damaged_file_is_refused_and_then_made_again(own_toy, settings, damage):
-    original = own_toy.feats.read_bytes()
+def test_a_damaged_file_is_not_used_and_is_made_again(own_toy, front_end, damage):
+    original, whole = own_toy.feats.read_bytes(), own_toy.read("all")
+    expected = {id_: x.copy() for id_, x in stored(own_toy.feats, whole, front_end).items()}
     with h5py.File(own_toy.feats) as file:
         entries, frames = (file[name].id.get_offset() for name in ("entries", "frames"))
     places = {"header": 0, "frames": frames + 99, "rate": entries + 26, "samples": entries + 34}
@@ -94,37 +102,33 @@ def test_a_damaged_file_is_refused_and_then_made_again(own_toy, settings, damage
     if damage in places:
         data[places[damage]] ^= 1
     own_toy.feats.write_bytes(data)
-    with pytest.raises(UserError, match=r"all\.h5 is damaged.*extract-feats"):
-        FeatureStore([own_toy.feats], settings).recordings(own_toy.read("all"))
-    own_toy.extract()
-    assert own_toy.feats.read_bytes() == original
+    assert len(stored(own_toy.feats, whole, front_end)) < len(expected)
+    found = load_features(FeatureStore([own_toy.feats]), whole, front_end)
+    assert all(np.array_equal(found[id_].frames, frames) for id_, frames in expected.items())
 
 
 def test_a_newer_format_asks_for_an_upgrade(own_toy):
     with h5py.File(own_toy.feats, "r+") as file:
         file.attrs["format_version"] = 99
     with pytest.raises(UserError, match=r"format version 99.*Upgrade"):
-        FeatureFile(own_toy.feats)
+        Part(own_toy.feats)
     with pytest.raises(UserError, match="Upgrade"):  # and it isn't replaced by an older format
         own_toy.extract()
 
 
-def test_features_of_other_settings_or_older_audio_are_refused(own_toy, settings):
-    with pytest.raises(UserError, match="bands is 16, not 32"):
-        FeatureStore([own_toy.feats], settings.model_copy(update={"bands": 32}))
-    os.utime(own_toy.root / "audio" / "clip50.wav", (0, 0))
-    with pytest.raises(UserError, match="other audio, for clip50 of"):
-        FeatureStore([own_toy.feats], settings).recordings(own_toy.read("test"))
+def test_features_of_other_settings_are_not_used(toy, front_end):
+    other = LogMel(front_end.settings.model_copy(update={"window": 0.03}))
+    assert not stored(toy.feats, toy.read("test"), other)
 
 
-def test_features_serve_after_the_audio_has_gone(own_toy, settings):
+def test_features_serve_after_the_audio_has_gone(own_toy, front_end):
     shutil.rmtree(own_toy.root / "audio")
-    assert len(FeatureStore([own_toy.feats], settings).recordings(own_toy.read("test"))) == 12
+    assert len(stored(own_toy.feats, own_toy.read("test"), front_end)) == 12
 
 
-def test_sets_that_use_the_same_ids_get_their_own_frames(tmp_path, settings):
+def test_sets_that_use_the_same_ids_get_their_own_frames(tmp_path, front_end):
     sets = [noise_set(tmp_path / "a", [800]), noise_set(tmp_path / "b", [1600])]
     for data in sets:
-        extract_features(data, data.path / "feats.h5", settings, 1)
-    store = FeatureStore([data.path / "feats.h5" for data in sets], settings)
-    assert [len(store.recordings(data)[0].frames) for data in sets] == [6, 11]
+        extract_features(FeatureStore([data.path / "feats.h5"]), data, front_end)
+    store = FeatureStore([data.path / "feats.h5" for data in sets])
+    assert [len(store.find(data, front_end)["r0"].frames) for data in sets] == [6, 11]

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import soundfile
 
+from aedtk.config.draft import Draft
 from aedtk.config.loading import load_config
 from aedtk.config.schema import Features
-from aedtk.data.rolls import SPAN, event_roll
-from aedtk.events.postprocess import active_runs, to_events
+from aedtk.events.decoder import EventDecoder
+from aedtk.events.rule import Rule
 from aedtk.features.logmel import LogMel
 
 EGS = Path(__file__).parents[2] / "egs"
@@ -20,7 +21,7 @@ def frames_of(front_end, blocks):
 @pytest.mark.parametrize("recipe", ["tut2017", "chime_home", None])
 def test_bands_equal_librosas_however_the_blocks_are_cut(recipe):
     librosa = pytest.importorskip("librosa")
-    settings = load_config(recipe and EGS / recipe / "conf" / "paper.yaml").features
+    settings = Draft(load_config(recipe and EGS / recipe / "conf" / "paper.yaml")).plan().features
     rate, rng = settings.sample_rate, np.random.default_rng(0)
     samples = (rng.normal(0, 0.05, rate + 123) + np.sin(np.arange(rate + 123) / 7)).astype("f4")
     power = librosa.feature.melspectrogram(
@@ -63,7 +64,9 @@ def test_bands_above_what_was_recorded_are_not_usable():
     ]
     + [(16000, 22050, 7.32), (22050, 16000, 3600.32)],
 )
-def test_a_sound_and_its_label_come_back_at_their_time(tmp_path, recorded, analysed, onset):
+def test_a_sound_and_its_label_come_back_at_their_time(
+    tmp_path, roll_of, recorded, analysed, onset
+):
     with soundfile.SoundFile(tmp_path / "a.wav", "w", recorded, 1, "PCM_16") as file:
         file.truncate(round(onset * recorded))  # silence that takes no room on the disk
         file.seek(0, soundfile.SEEK_END)
@@ -71,10 +74,10 @@ def test_a_sound_and_its_label_come_back_at_their_time(tmp_path, recorded, analy
     settings = Features(sample_rate=analysed, window=0.01, hop=0.02, n_fft=1024, bands=8)
     power = np.exp(np.concatenate(list(LogMel(settings).read(tmp_path / "a.wav")))).sum(1)
     heard = (power / power.max())[:, None]
-    labelled = event_roll(np.array([(onset, onset + 1, 0)], SPAN), 0, 0.02, len(heard), 1)
+    labelled = roll_of([(onset, onset + 1, 0)], 0, 0.02, len(heard), 1)
 
     def times(scores):
-        (event,) = to_events(active_runs([scores], np.array([0.1])), ["a"], 0.02, onset + 2)
+        (event,) = EventDecoder(["a"], 0.02, [Rule(threshold=0.1)]).events([scores], onset + 2)
         return event[:2]
 
     assert times(labelled) == pytest.approx((onset, onset + 1), abs=1e-6)

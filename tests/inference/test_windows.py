@@ -41,7 +41,7 @@ def test_every_frame_is_scored_once_at_any_length(small_network, monkeypatch, wi
     """With an encoder that has no memory, windows must make no difference at all."""
     monkeypatch.setitem(inference.BATCH_FRAMES, "cpu", 70)
     network = small_network(f"decode.window={window}", f"model.window={overlap}")
-    network.encode = lambda x: x[:, ::2].repeat(1, 1, network.encoder.width // 16)
+    network.encode = lambda x: x[:, ::2, torch.arange(network.encoder.width + 1) % 16]
     recordings = {str(frames): noise(frames) for frames in range(1, 70)}
     scores = scores_of([network], recordings)
     assert list(scores) == list(recordings)

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from aedtk.config.draft import Draft
 from aedtk.config.loading import load_config
 from aedtk.models.kernels.conv import ConvBlock
 from aedtk.models.network import Network
@@ -19,7 +20,8 @@ CLASSES, ORDER = list("abcdef"), [3, 0, 5, 1, 4, 2]
 def paper_network(recipe, *changes):
     order = f"chain.order={[CLASSES[at] for at in ORDER]}"
     torch.manual_seed(0)
-    return Network(load_config(EGS / recipe / "conf" / "paper.yaml", [order, *changes]), CLASSES)
+    config = load_config(EGS / recipe / "conf" / "paper.yaml", [order, *changes])
+    return Network(Draft(config).plan(), CLASSES)
 
 
 def blocks_of(network):
@@ -59,7 +61,7 @@ def test_the_chain_papers_shapes(recipe):
     config, features = network.plan, torch.randn(1, 512, 64)
     assert config.model.window / config.features.hop == pytest.approx(512)
     assert block_shapes(network, features) == [(64, 512, 16), (64, 512, 4), (64, 512, 1)]
-    assert network.encode(features).shape == (1, 512, 124)
+    assert network.encoder(features).shape == (1, 512, 124)
     assert {name: tuple(p.shape) for name, p in network.head.named_parameters()} == {
         "cell.weight_ih": (3 * 124, 124 + 6),
         "cell.weight_hh": (3 * 124, 124),
@@ -99,7 +101,7 @@ def test_the_chain_papers_network_trains_and_decodes_as_a_plain_one(head):
     ours.eval(), plain.eval()
     ours.thresholds.copy_(plain_logits(truth=truth.flatten(0, 1)).detach().sigmoid().mean(0))
     expected = plain_logits(thresholds=ours.thresholds).sigmoid().float()
-    assert_close(ours.scores(ours.encode(x).flatten(0, 1)), expected)
+    assert_close(ours.scores(ours.encode(x).flatten(0, 1)).float(), expected)
 
 
 def test_the_mfom_papers_network_equals_a_plain_one():

@@ -24,9 +24,9 @@ def watched_crops(self, step):
     return drawn
 
 def watched_run(self, *arguments):
-    state = run(self, *arguments)
-    seen["weights"] = [weight.detach().clone() for weight in state.network.parameters()]
-    return state
+    history = run(self, *arguments)
+    seen["weights"] = [weight.detach().clone() for weight in self.state.average.parameters()]
+    return history
 
 def watch_files(event, details):
     if event == "open" and str(details[0]).startswith(sys.argv[4]):

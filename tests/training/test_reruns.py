@@ -56,9 +56,6 @@ def test_only_what_training_depends_on_makes_it_train_again(own_toy, tmp_path):
     assert not trains()
 
     replace_audio("clip00")
-    with pytest.raises(UserError, match="Run aedtk extract-feats"):
-        trains()
-    own_toy.extract()
     assert trains()
     for name in ("train", "valid"):
         change_labels(name)

@@ -9,10 +9,10 @@ import soundfile
 import torch
 
 from aedtk import UserError, load_model
+from aedtk.config.draft import Draft
 from aedtk.config.loading import load_config
 from aedtk.data.datadir import write_datadir
 from aedtk.data.labels import read_labels
-from aedtk.data.rolls import event_roll, label_spans
 from aedtk.models.model import Model
 from aedtk.training.loop import Trainer
 
@@ -24,17 +24,17 @@ FROZEN = "train.learning_rate=1e-9", "train.epochs=1"
 def frame_f1(toy, folder):
     """Macro F1 on the test set."""
     detector, test = load_model(folder), toy.read("test")
-    truth = label_spans(test, test.classes)
-    test.events = {name: detector.detect(path) for name, path in test.audio.items()}
-    wanted, found = (
-        np.concatenate([event_roll(each, 0, 0.02, 200, 3) for each in spans])
-        for spans in (truth, label_spans(test, test.classes))
-    )
+    wanted, found = np.zeros((2, len(test.audio) * 200, 3), bool)
+    for number, (name, path) in enumerate(test.audio.items()):
+        for roll, events in ((wanted, test.events[name]), (found, detector.detect(path))):
+            for onset, offset, label, _ in events:
+                frames = slice(round(onset * 50), round(offset * 50))
+                roll[200 * number :][frames, test.classes.index(label)] = True
     return np.mean(2 * (wanted & found).sum(0) / (wanted.sum(0) + found.sum(0)))
 
 
 def config_of(folder):
-    return load_config(folder / "config.yaml")
+    return Draft(load_config(folder / "config.yaml")).plan()
 
 
 def same_weights(*modules):
@@ -132,15 +132,15 @@ def test_orders_by_frequency_by_list_and_at_random(toy, tmp_path):
 
 
 def test_f1_orders_come_from_one_baseline(toy, tmp_path):
-    baseline = tmp_path / "linear"
+    baseline, by_frames = tmp_path / "linear", "decode.tuning=frame_f1"  # events would all be right
     for name, sign in (("higher_f1", -1), ("lower_f1", 1)):
-        settings = "model.head=chain", f"chain.order={name}", f"chain.units={8 + sign}"
+        settings = "model.head=chain", f"chain.order={name}", f"chain.units={8 + sign}", by_frames
         messages = toy.train(tmp_path / name, *settings, options=["--baseline", baseline])
         assert ("Training linear" in messages) == (name == "higher_f1")
         f1 = dict(zip(toy.read("train").classes, Model.load(baseline).valid_f1, strict=True))
         assert len(set(f1.values())) == 3
         assert config_of(tmp_path / name).chain.order == sorted(f1, key=lambda c: sign * f1[c])
-    assert "up to date" in toy.train(baseline)
+    assert "up to date" in toy.train(baseline, by_frames)
     with pytest.raises(UserError, match="another folder"):
         toy.train(baseline, *settings, options=["--baseline", baseline])
 

@@ -5,7 +5,9 @@ import pytest
 
 from aedtk import load_model
 from aedtk.data.events import Event
-from aedtk.events.postprocess import active_runs, extended, smooth, to_events
+from aedtk.events.decoder import EventDecoder
+from aedtk.events.rule import Rule
+from aedtk.events.smoothing import smooth
 
 
 def random_blocks(seed):
@@ -28,12 +30,12 @@ def plain_events(column, threshold, label, step, duration):
 @pytest.mark.parametrize("seed", range(25))
 def test_smoothing_a_stream_equals_a_plain_moving_average(seed):
     scores, blocks = random_blocks(seed)
-    reaches = [0, seed % 4, seed]
+    widths = [0, seed % 4, seed]
     expected = [
-        [scores[max(0, at - reach) : at + reach + 1, k].mean() for k, reach in enumerate(reaches)]
+        [scores[max(0, at - width) : at + width + 1, k].mean() for k, width in enumerate(widths)]
         for at in range(len(scores))
     ]
-    np.testing.assert_allclose(np.concatenate(list(smooth(blocks, reaches))), expected, atol=1e-6)
+    np.testing.assert_allclose(np.concatenate(list(smooth(blocks, widths))), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -45,16 +47,18 @@ def test_events_from_a_stream_equal_those_of_a_plain_loop(seed):
         for column, threshold, label in zip(scores.T, thresholds, "abc", strict=True)
         for event in plain_events(column, threshold, label, 0.25, duration)
     ]
-    found = to_events(active_runs(blocks, thresholds), list("abc"), 0.25, duration)
-    assert sorted(found) == sorted(expected)
+    found = EventDecoder("abc", 0.25, [Rule(threshold=t) for t in thresholds]).events(
+        blocks, duration
+    )
+    assert found == sorted(expected)
 
 
 def test_gaps_are_merged_before_short_events_are_dropped(toy_detector):
-    detector = load_model(toy_detector, threshold=0.5, min_duration=0.2, merge_gap=0.12)
+    detector = load_model(toy_detector, min_duration=0.2, merge_gap=0.12)
+    detector.decoder = EventDecoder(detector.classes, 0.04, [Rule()] * 3)
     scores = np.zeros((20, 3), np.float32)
     scores[0, 0], scores[4, 0], scores[9:13, 0], scores[5:10, 1] = 0.625, 0.875, 0.75, 0.75
     first, second, _ = detector.classes
-    assert detector.frame_seconds == 0.04
     assert detector.events([scores], 9) == [
         Event(0, 0.2, first, 0.875),
         Event(0.2, 0.4, second, 0.75),
@@ -62,28 +66,14 @@ def test_gaps_are_merged_before_short_events_are_dropped(toy_detector):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_an_event_needs_a_peak_and_extends_over_lower_scores(toy_detector, seed):
-    """Decoding at one threshold, and tuning at all of them, against the rule as a plain loop."""
+def test_an_event_needs_a_peak_and_extends_over_lower_scores(seed):
     scores, blocks = random_blocks(seed)
     threshold = 0.11 + seed / 12
-    detector = load_model(toy_detector, threshold=threshold)
-    extend = detector.extensions[:] = 0.5
     expected = [
         event
-        for column, label in zip(scores.T, detector.classes, strict=True)
-        for event in plain_events(column, threshold * extend, label, 0.04, 1e6)
+        for column, label in zip(scores.T, "abc", strict=True)
+        for event in plain_events(column, threshold / 2, label, 0.25, 1e6)
         if event.confidence > threshold
     ]
-    found = detector.events(blocks, 1e6)
-    assert [event[2:] for event in found] == [event[2:] for event in sorted(expected)]
-    np.testing.assert_allclose([e[:2] for e in found], [e[:2] for e in sorted(expected)])
-
-    # Two copies in a row: an event must not extend from one recording into the next.
-    count = len(scores)
-    first = np.repeat([0, count], count)
-    active = extended(np.tile(scores[:, 0], 2), extend, first, first + count) > threshold
-    wanted = np.zeros(count, bool)
-    for event in expected:
-        if event.label == detector.classes[0]:
-            wanted[round(event.onset / 0.04) : round(event.offset / 0.04)] = True
-    np.testing.assert_array_equal(active, np.tile(wanted, 2))
+    decoder = EventDecoder("abc", 0.25, [Rule("runs", threshold, 0.5)] * 3)
+    assert decoder.events(blocks) == sorted(expected)

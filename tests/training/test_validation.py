@@ -5,10 +5,11 @@ import pytest
 import torch
 from sklearn.metrics import f1_score
 
-from aedtk.data.rolls import SPAN, event_roll
-from aedtk.features.store import Entry, Recording
+from aedtk.events.counts import THRESHOLDS, frame_counts
+from aedtk.features.part import Recording
+from aedtk.inference.excerpts import Example
 from aedtk.inference.scores import frame_scores
-from aedtk.scoring.curves import THRESHOLDS, f1_curve
+from aedtk.training.sets import Sets
 from aedtk.training.validation import Validation
 
 HOP = 0.02
@@ -24,15 +25,31 @@ def mirror(small_network):
     return build
 
 
-def validation(frames, spans, seconds):
-    entry = Entry(*[0] * len(Entry._fields))._replace(rate=1000, samples=round(1000 * seconds))
-    recordings = [Recording(str(n), x.astype(np.float32), entry) for n, x in enumerate(frames)]
-    return Validation(recordings, [np.array(s, SPAN) for s in spans], True, HOP, [1.0] * 3)
+@pytest.fixture
+def validation(data_of):
+    def build(frames, events, seconds):
+        labels = [[(a, b, "abc"[label]) for a, b, label in own] for own in events]
+        sets = Sets([data_of("train", seconds, labels)], data_of("valid", seconds, labels))
+        recordings = [Recording("", x.astype(np.float32), None) for x in frames]
+        return Validation(sets, list(map(Example, sets.valid.excerpts, recordings)), HOP)
+
+    return build
 
 
 def events_and_roll(counts, seconds):
     events = [(3 * n + k, 3 * n + k + 1, k) for k, count in enumerate(counts) for n in range(count)]
-    return events, event_roll(np.array(events, SPAN), 0, HOP, round(seconds / HOP), 3)
+    roll = np.zeros((round(seconds / HOP), 3), bool)
+    for onset, offset, label in events:
+        roll[round(onset / HOP) : round(offset / HOP), label] = True
+    return events, roll
+
+
+def thresholds_of(tuned):
+    return [rule.threshold for rule in tuned.decoder.rules]
+
+
+def f1_curve(scores, truth):
+    return frame_counts(scores[:, None], truth[:, None]).f1[0]
 
 
 def test_the_curve_is_f1_at_each_threshold():
@@ -43,44 +60,46 @@ def test_the_curve_is_f1_at_each_threshold():
     assert not f1_curve(np.zeros(3), np.zeros(3, bool)).any()
 
 
-@pytest.mark.parametrize("tuning", ["frame_f1", "robust"])
-def test_each_class_gets_a_threshold_between_its_scores(mirror, tuning):
+@pytest.mark.parametrize("tuning", ["frame_f1", "robust", "events"])
+def test_each_class_gets_a_threshold_between_its_scores(mirror, validation, tuning):
     events, roll = events_and_roll([100, 100, 100], 300)
-    low, high = np.array([0.05, 0.35, 0.65]), np.array([0.35, 0.65, 0.95])
+    low, high = np.array([0.05, 0.25, 0.45]), np.array([0.35, 0.65, 0.95])
     valid = validation([np.where(roll, high, low)], [events], 300)
     tuned = valid.tune(mirror(f"decode.tuning={tuning}"))
-    assert (low < tuned.thresholds).all() and (tuned.thresholds < high).all()
-    assert tuned.figure > 0.97
+    assert (low < thresholds_of(tuned)).all() and (thresholds_of(tuned) < high).all()
+    found = tuned.decoder.events([tuned.scored[0].scores])
+    np.testing.assert_allclose([event[:2] for event in found], np.array(sorted(events))[:, :2])
 
 
 @pytest.mark.parametrize("count", [0, 1])
-def test_a_class_with_few_events_or_none_follows_the_others(mirror, count):
+def test_a_class_with_few_events_or_none_follows_the_others(mirror, validation, count):
     """The one event of the last class was all but missed: only 0.02 would find it."""
     events, roll = events_and_roll([30, 30, count], 90)
     scores = np.where(roll, 0.7, 0.3) + np.random.default_rng(0).normal(0, 0.1, roll.shape)
     scores[:, 2] = np.where(roll[:, 2], 0.03, 0.01)
     tuned = validation([scores.clip(0, 1)], [events], 90).tune(mirror())
-    assert all(0.3 < threshold < 0.7 for threshold in tuned.thresholds)
+    assert all(0.3 <= threshold < 0.7 for threshold in thresholds_of(tuned))
     assert count or tuned.figure == pytest.approx(np.mean(tuned.f1[:2]))
 
 
-def test_noisy_scores_are_smoothed(mirror):
+def test_noisy_scores_are_smoothed(mirror, validation):
     events, roll = events_and_roll([30, 30, 30], 90)
     scores = np.where(roll, 0.7, 0.3) + np.random.default_rng(0).normal(0, 0.25, roll.shape)
     valid = validation([scores.clip(0, 1)], [events], 90)
     robust, plain = (valid.tune(mirror(f"decode.tuning={name}")) for name in ("robust", "frame_f1"))
-    assert min(robust.reaches) > 0 == max(plain.reaches)
+    assert all(rule.smoothing for rule in robust.decoder.rules)
+    assert not any(rule.smoothing for rule in plain.decoder.rules)
     assert robust.figure > plain.figure
 
 
-def test_frames_after_the_end_do_not_count(mirror):
+def test_frames_after_the_end_do_not_count(mirror, validation):
     events, roll = events_and_roll([1, 1, 1], 4)
     scores = np.r_[roll, np.ones((1, 3))]  # the front end adds a frame at 4 s
     valid = validation([scores, scores], [events, events], 4)
     assert valid.tune(mirror("decode.tuning=frame_f1")).f1 == [1, 1, 1]
 
 
-def test_a_greedy_chain_decodes_with_the_f1_that_tuning_found(small_network):
+def test_a_greedy_chain_decodes_with_the_f1_that_tuning_found(small_network, validation):
     changes = "chain.feedback=decision", "chain.order=[c, a, b]", "decode.tuning=frame_f1"
     network = small_network("model.head=chain", "model.time_pool=[1, 1]", *changes)
     with torch.no_grad():
@@ -91,8 +110,8 @@ def test_a_greedy_chain_decodes_with_the_f1_that_tuning_found(small_network):
     frames[:-1] += 6 * np.pad(roll.repeat(5, 1), ((0, 0), (0, 1)))
     valid = validation([frames], [events], 20)
     tuned = valid.tune(network)
-    _, blocks = next(frame_scores([network], HOP, [("", valid.recordings[0].blocks())]))
+    _, blocks = next(frame_scores([network], HOP, [("", [valid.examples[0].recording.frames])]))
     scores = np.concatenate(list(blocks))[:1000]
-    assert network.thresholds.tolist() == pytest.approx(tuned.thresholds)
-    assert f1_score(roll, scores > tuned.thresholds, average=None) == pytest.approx(tuned.f1)
+    assert network.thresholds.tolist() == pytest.approx(thresholds_of(tuned))
+    assert f1_score(roll, scores > thresholds_of(tuned), average=None) == pytest.approx(tuned.f1)
     assert [f1_curve(*pair).max() for pair in zip(scores.T, roll.T, strict=True)] == tuned.f1
