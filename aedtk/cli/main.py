@@ -28,6 +28,7 @@ COMMANDS: list[str] = [
     "results",
     "report",
     "detect",
+    "count",
     "export",
     "new_recipe",
 ]

@@ -33,3 +33,8 @@ Ensemble = Annotated[
     list[Path] | None,
     typer.Option("--ensemble", help="Another model to average scores with. Repeatable."),
 ]
+Detections = Annotated[Path, typer.Argument(help="What detect or search wrote.")]
+SearchedAudio = Annotated[
+    list[Path],
+    typer.Argument(metavar="AUDIO_OR_DIR...", help="The files or folders that were searched."),
+]

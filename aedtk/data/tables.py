@@ -2,14 +2,16 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 from charset_normalizer import from_bytes
 
 from aedtk.errors import UserError
+from aedtk.storage.files import atomic
 
 MAX_BYTES = 256 << 20
 MAX_LINES = 3_000_000
@@ -116,6 +118,18 @@ def read_rows(path: Path, encoding: str | None = None) -> list[Row]:
     separator = next((s for s in "\t;," if any(s in line for line in lines)), " ")
     rows = split_rows(path, lines, separator)
     return [(number, [from_cell(cell) for cell in cells]) for number, cells in rows]
+
+
+def write_csv(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
+    """Strings stay text in a spreadsheet, and None is an empty cell."""
+    cells = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(file, lineterminator="\n").writerows(cells)
+
+
+def save_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    # Without the byte-order mark, Excel reads UTF-8 as a local code page.
+    with atomic(path) as temporary, temporary.open("w", encoding="utf-8-sig", newline="") as file:
+        write_csv(file, rows)
 
 
 def to_cell(text: str) -> str:

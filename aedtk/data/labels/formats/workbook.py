@@ -25,7 +25,7 @@ def is_workbook(source: Source) -> bool:
 
 def read(source: Source, read_table: Callable[[Table], Labels]) -> Labels:
     """Where there are several sheets of labels, one that names no recording is named after it."""
-    tables = {name: table for name, table in _sheets(source).items() if table.sample}
+    tables = {name: table for name, table in sheets(source).items() if table.sample}
     if not tables:
         raise NoLabelsError(f"{source.path} is empty. Check that it is the right file.")
     names = [name for name, table in tables.items() if _may_hold_labels(table)] or list(tables)
@@ -41,16 +41,16 @@ def read(source: Source, read_table: Callable[[Table], Labels]) -> Labels:
     return merged
 
 
-def _sheets(source: Source) -> dict[str, Table]:
+def sheets(source: Source) -> dict[str, Table]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with CalamineWorkbook.from_filelike(BytesIO(source.content)) as book:
             merges = _ODS not in source.content[:200]  # calamine doesn't give those of ODS
-            sheets = [book.get_sheet_by_name(n, load_merged_cells=merges) for n in book.sheet_names]
-            if sum(sheet.total_height * sheet.total_width for sheet in sheets) > MAX_CELLS:
+            loaded = [book.get_sheet_by_name(n, load_merged_cells=merges) for n in book.sheet_names]
+            if sum(sheet.total_height * sheet.total_width for sheet in loaded) > MAX_CELLS:
                 raise CalamineError(f"it is past the limit of {MAX_CELLS:,} cells")
-            return {sheet.name: listed_table(source, _cells(sheet, merges)) for sheet in sheets}
+            return {sheet.name: listed_table(source, _cells(sheet, merges)) for sheet in loaded}
     except CalamineError as error:
         raise UserError(
             f"{source.path} is not a text file, nor a workbook that can be read ({error}). "

@@ -1,0 +1,1 @@
+"""From a few examples to checked counts: search, the review page, estimates and counts."""

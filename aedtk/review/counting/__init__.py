@@ -1,0 +1,1 @@
+"""Detections by clock time, against the hours that were recorded."""
