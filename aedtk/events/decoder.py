@@ -1,6 +1,5 @@
 """The one way from frame scores to events, for validation, `decode`, `detect` and the API."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from aedtk.data.events import Event
-from aedtk.events.edges import Edge, EdgeFinder
+from aedtk.events.edges import Edge, EdgeFinder, Mark
 from aedtk.events.pairing import Pairing
 from aedtk.events.rule import Detection, Rule
 from aedtk.events.runs import Runs
@@ -78,8 +77,6 @@ class EventDecoder:
                 yield from runs.feed(block)
             if finder:
                 yield from pair(pairings, *finder.feed(self.by_output(block)))
-                for pairing, odds in zip(pairings, finder.odds.tolist(), strict=True):
-                    yield from pairing.settle(odds, finder.frame) if pairing.latest else ()
         yield from runs.finish()
         if finder:
             yield from pair(pairings, *finder.finish(), is_last=True)
@@ -117,15 +114,17 @@ class EventDecoder:
 
 
 def pair(
-    pairings: list[Pairing], edges: list[Edge], points: list[Edge], is_last: bool = False
+    pairings: list[Pairing], edges: list[Edge | Mark], points: list[Edge], is_last: bool = False
 ) -> list[Detection]:
     """The detections that these edges and peaks settle."""
-    by_track = defaultdict(list)
-    for edge in edges:
-        by_track[edge.track].append(edge)
     found = [Detection(peak.frame, peak.frame, peak.track, peak.height) for peak in points]
-    for track, own in by_track.items():
-        found += pairings[track].feed(own)
+    for edge in edges:
+        if isinstance(edge, Edge):
+            found += pairings[edge.track].feed([edge])
+            continue
+        for track, pairing in enumerate(pairings):
+            if pairing.latest:
+                found += pairing.settle(edge.odds[track], edge.frame)
     for pairing in pairings if is_last else []:
         found += pairing.finish()
     return found

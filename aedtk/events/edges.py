@@ -13,6 +13,7 @@ CONTEXT = 5  # frames either side that a peak depends on
 FAINTEST = 0.01
 SCORE_FLOOR = 0.01  # keeps one frame's log odds from outweighing many others
 ONSET_DELAY = 1.5  # frames: an onset this close before an offset belongs to the next event
+MARK_FRAMES = 16
 
 
 class Edge(NamedTuple):
@@ -24,6 +25,13 @@ class Edge(NamedTuple):
     height: float
     odds: float  # the sum of the track's log odds
     scores: np.ndarray  # the sums of the scores of the track's classes
+
+
+class Mark(NamedTuple):
+    """Every track's sum of log odds at a fixed frame, so that silence can end an event."""
+
+    frame: float
+    odds: np.ndarray
 
 
 def log_odds(scores: np.ndarray | float) -> np.ndarray:
@@ -42,10 +50,10 @@ class EdgeFinder:
         self.held = np.zeros((2 * CONTEXT, 3, classes), np.float32)
         self.frame = -CONTEXT  # all before it is done
         self.odds, self.scores = np.zeros(len(tracks)), np.zeros(classes)
-        self.waiting: list[Edge] = []
+        self.waiting: list[Edge | Mark] = []
 
-    def feed(self, block: np.ndarray) -> tuple[list[Edge], list[Edge]]:
-        """The edges of tracks, each track's in order, and the peaks of the point classes."""
+    def feed(self, block: np.ndarray) -> tuple[list[Edge | Mark], list[Edge]]:
+        """The tracks' edges and marks in order, and the peaks of the point classes."""
         held = np.concatenate([self.held, block])
         self.held = held[-2 * CONTEXT :]
         frames, columns, heights = _peaks(held[:, 0, self.points])
@@ -61,10 +69,10 @@ class EdgeFinder:
         self.waiting = [edge for edge in edges if _order(edge) >= self.frame - 2]
         return edges[: len(edges) - len(self.waiting)], points
 
-    def finish(self) -> tuple[list[Edge], list[Edge]]:
+    def finish(self) -> tuple[list[Edge | Mark], list[Edge]]:
         return self.feed(np.zeros((4 * CONTEXT, *self.held.shape[1:]), np.float32))
 
-    def _edges(self, held: np.ndarray) -> list[Edge]:
+    def _edges(self, held: np.ndarray) -> list[Edge | Mark]:
         members = np.concatenate(self.tracks)
         firsts = np.cumsum([0, *map(len, self.tracks)])[:-1]
         joined = held[:, :, members]
@@ -75,10 +83,8 @@ class EdgeFinder:
         frames, columns, heights = _peaks(curves)
         is_offset, tracks = np.divmod(columns, len(self.tracks))
 
-        odds, scores = (
-            _RunningSum(log_odds(joined[:, 0]), self.odds),
-            _RunningSum(held[:, 0], self.scores),
-        )
+        odds = _RunningSum(log_odds(joined[:, 0]), self.odds)
+        scores = _RunningSum(held[:, 0], self.scores)
         self.odds, self.scores = odds.at_end, scores.at_end
         own_scores: list[np.ndarray] = [np.zeros(0)] * len(frames)
         for track in np.unique(tracks).tolist():
@@ -87,7 +93,9 @@ class EdgeFinder:
             for position, row in zip(own.tolist(), sums, strict=True):
                 own_scores[position] = row
         fields = tracks, self.frame + frames, is_offset == 0, heights, odds.at(frames, tracks)
-        return list(map(Edge, *(field.tolist() for field in fields), own_scores))
+        marked = range(-self.frame % MARK_FRAMES, len(held) - 2 * CONTEXT, MARK_FRAMES)
+        marks = map(Mark, (self.frame + at for at in marked), odds.sums[CONTEXT:][marked])
+        return [*map(Edge, *(field.tolist() for field in fields), own_scores), *marks]
 
 
 class _RunningSum:
@@ -105,8 +113,8 @@ class _RunningSum:
         return self.sums[rows, columns] + part * self.values[rows, columns]
 
 
-def _order(edge: Edge) -> float:
-    return edge.frame + ONSET_DELAY * edge.is_onset
+def _order(edge: Edge | Mark) -> float:
+    return edge.frame + ONSET_DELAY * (isinstance(edge, Edge) and edge.is_onset)
 
 
 def _blur(curves: np.ndarray) -> np.ndarray:
@@ -123,6 +131,6 @@ def _peaks(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         blurred[CONTEXT + step : len(curves) - CONTEXT + step] for step in (-1, 0, 1)
     )
     rows, columns = np.nonzero((here > FAINTEST) & (here > before) & (here >= after))
-    around = rows[:, None] + np.arange(-2, 3)
-    weights = curves[around + CONTEXT, columns[:, None]]
-    return (weights * (around + 0.5)).sum(1) / weights.sum(1), columns, here[rows, columns]
+    steps = np.arange(-2, 3)
+    weights = curves[CONTEXT + rows[:, None] + steps, columns[:, None]]
+    return rows + 0.5 + (weights * steps).sum(1) / weights.sum(1), columns, here[rows, columns]

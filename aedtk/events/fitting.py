@@ -10,7 +10,7 @@ import numpy as np
 from aedtk.data.excerpts import Excerpt
 from aedtk.events.counts import THRESHOLDS, Counts, Reference
 from aedtk.events.decoder import EventDecoder, pair
-from aedtk.events.edges import Edge
+from aedtk.events.edges import Edge, Mark
 from aedtk.events.rule import Detection, Rule
 from aedtk.events.smoothing import smooth
 from aedtk.scoring.spans import EventTable
@@ -64,7 +64,7 @@ class Fitting:
     ) -> None:
         self.base, self.scored, self.goal = base, scored, goal
         self.reference = Reference(excerpts, list(base.classes))
-        self._edges: dict[bool, list[tuple[list[Edge], list[Edge]]]] = {}
+        self._edges: dict[bool, list[tuple[list[Edge | Mark], list[Edge]]]] = {}
 
     def fit(self, may_be_exclusive: bool = False, quick: bool = False) -> Fit:
         """`quick` tries thresholds only."""
@@ -79,7 +79,8 @@ class Fitting:
 
     def detections(self, decoder: EventDecoder) -> tuple[EventTable, np.ndarray]:
         """All of a decoder's candidates in seconds, and their confidences."""
-        found = self._paired(decoder) if decoder.edge_finder() else self._runs(decoder)
+        has_runs = any(rule.method == "runs" for rule in decoder.rules)
+        found = self._decoded(decoder) if has_runs else self._paired(decoder)
         excerpts = np.repeat(np.arange(len(found)), list(map(len, found)))
         rows = np.array([detection for own in found for detection in own]).reshape(-1, 4)
         starts = np.array([each.start for each in self.scored])[excerpts]
@@ -115,7 +116,7 @@ class Fitting:
             for level in self.goal.levels
         ]
 
-    def _runs(self, decoder: EventDecoder) -> list[list[Detection]]:
+    def _decoded(self, decoder: EventDecoder) -> list[list[Detection]]:
         widths = [rule.smoothing for rule in decoder.rules]
         return [list(decoder.candidates(smooth([each.scores], widths))) for each in self.scored]
 
@@ -170,7 +171,7 @@ def _best(
     )
 
 
-def _edges(decoder: EventDecoder, scores: np.ndarray) -> tuple[list[Edge], list[Edge]]:
+def _edges(decoder: EventDecoder, scores: np.ndarray) -> tuple[list[Edge | Mark], list[Edge]]:
     finder = decoder.edge_finder()
     assert finder
     blocks = np.split(decoder.by_output(scores), range(BLOCK_FRAMES, len(scores), BLOCK_FRAMES))
