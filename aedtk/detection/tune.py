@@ -12,7 +12,7 @@ from aedtk.data.datadir import DataDir
 from aedtk.data.excerpts import excerpts_of
 from aedtk.detection.stored_scores import ScoreFile
 from aedtk.errors import UserError, some
-from aedtk.events.counts import Reference, frame_counts
+from aedtk.events.counts import Reference
 from aedtk.events.decoder import EventDecoder
 from aedtk.events.fitting import Fit, Fitting, Goal, fit_thresholds
 from aedtk.features.extract import load_features
@@ -61,9 +61,7 @@ def tune_model(
 
         goal = Goal(suited_tolerance(reference.events).with_options(collar, onsets), **aims)
         if network.tagging:
-            counts = frame_counts(
-                np.concatenate([each.scores for each in scored]), reference.tags()
-            )
+            counts = reference.tag_counts(np.concatenate([each.scores for each in scored]))
             fit = fit_thresholds(old, counts, goal=goal)
         else:
             fit = Fitting(_with_lengths(old, reference), scored, excerpts, goal).fit(old.exclusive)

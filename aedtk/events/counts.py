@@ -1,12 +1,13 @@
 """Hits and detections of each class at every threshold, against a labelled set."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from aedtk.data.excerpts import Excerpt
-from aedtk.scoring.mask import Mask
+from aedtk.scoring.mask import EDGE_SECONDS, Mask
 from aedtk.scoring.matching import pairs_in_collars
 from aedtk.scoring.spans import EventTable, cells, event_table
 from aedtk.scoring.tolerance import Tolerance
@@ -53,32 +54,39 @@ class Reference:
         self.events = self.all_events.take(self.mask.counted(self.all_events))
         self.totals = np.bincount(self.events.label, minlength=self.classes)
         self.end = max((excerpt.stop for excerpt in excerpts), default=0)
-        self.excerpts = len(excerpts)
+        self.seconds = np.array([excerpt.seconds for excerpt in excerpts])
 
     def events_in(self, excerpt: int) -> EventTable:
         return _of_recording(self.all_events, excerpt)
 
     def known(self, excerpt: int, start: float, step: float, frames: int) -> np.ndarray:
         """(frames, classes): whether a frame's middle lies in a region of a class."""
-        regions, known = (
-            _of_recording(self.mask.regions, excerpt),
-            np.zeros((frames, self.classes), bool),
-        )
-        spans = (
-            np.rint((np.c_[regions.onset, regions.offset] - start) / step)
-            .clip(0, frames)
-            .astype(int)
-        )
-        inside = spans[:, 0] < spans[:, 1]
+        regions = _of_recording(self.mask.regions, excerpt)
+        spans = np.rint((np.c_[regions.onset, regions.offset] - start) / step)
+        spans = spans.clip(0, frames).astype(int)
+        inside, known = spans[:, 0] < spans[:, 1], np.zeros((frames, self.classes), bool)
         for (first, last), label in zip(spans[inside].tolist(), regions.label[inside], strict=True):
             known[first:last, slice(None) if label == self.classes else label] = True
         return known
 
+    @cached_property
     def tags(self) -> np.ndarray:
         """(excerpts, classes): whether a class occurs."""
-        tags = np.zeros((self.excerpts, self.classes), bool)
+        tags = np.zeros((len(self.seconds), self.classes), bool)
         tags[self.events.recording, self.events.label] = True
         return tags
+
+    @cached_property
+    def known_tags(self) -> np.ndarray:
+        """(excerpts, classes): a class is known to be absent only if it is labelled throughout."""
+        regions, covered = self.mask.regions, np.zeros((len(self.seconds), self.classes + 1))
+        np.add.at(covered, (regions.recording, regions.label), regions.length)
+        throughout = covered + EDGE_SECONDS >= self.seconds[:, None]
+        return self.tags | throughout[:, :-1] | throughout[:, -1:]
+
+    def tag_counts(self, scores: np.ndarray) -> Counts:
+        """For each excerpt's scores (excerpts, classes)."""
+        return frame_counts(scores * self.known_tags, self.tags)
 
     def event_counts(
         self, found: EventTable, confidence: np.ndarray, tolerance: Tolerance
@@ -110,8 +118,7 @@ class Reference:
 
     def _segments(self, events: EventTable, seconds: float) -> tuple[np.ndarray, np.ndarray]:
         """A number for each (segment, class) that an event touches, and that event's index."""
-        owners, regions = self.mask.touching(events)
-        parts = events.take(owners).cut_to(regions)
+        owners, parts = self.mask.parts(events)
         spans = cells(parts._replace(offset=np.maximum(parts.offset, parts.onset + 1e-9)), seconds)
         spans = spans.shift(parts.recording * (int(self.end / seconds) + 2))
         segments = spans.positions() * self.classes + parts.label.repeat(spans.length)

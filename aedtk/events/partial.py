@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aedtk.data.excerpts import Excerpt
+from aedtk.data.regions import covered, overlaps
 from aedtk.errors import some
 from aedtk.events.decoder import EventDecoder
 from aedtk.events.fitting import Scored
@@ -25,8 +26,15 @@ def partial_labels_note(
     clustered, places = 0, []
     for (scores, start), excerpt in zip(scored, excerpts, strict=True):
         events = decoder.stream(smooth([scores], [rule.smoothing for rule in decoder.rules]))
-        found = np.array([e[:2] for e in events if (e.confidence or 0) > CONFIDENT]).reshape(-1, 2)
-        onsets, offsets = (start + found).T
+        known = {label: covered(excerpt.regions, label) for label in decoder.classes}
+        found = [
+            (start + onset, start + offset)
+            for onset, offset, label, confidence in events
+            if (confidence or 0) > CONFIDENT
+            and overlaps(known[label], start + onset, start + offset)
+        ]
+        times = np.reshape(found, (-1, 2))
+        onsets, offsets = times[:, 0], times[:, 1]
         gap_starts = np.maximum.accumulate([excerpt.start, *(e.offset for e in excerpt.events)])
         gap_stops = np.array([*(event.onset for event in excerpt.events), excerpt.stop])
         gaps = np.searchsorted(gap_starts, onsets) - 1

@@ -27,9 +27,14 @@ class Mask:
 
     def clip(self, events: EventTable) -> EventTable:
         """The parts of the events that lie in a region of their class. Parts may overlap."""
+        return self.parts(events)[1]
+
+    def parts(self, events: EventTable) -> tuple[np.ndarray, EventTable]:
+        """What `clip` gives, and the index of each part's event."""
         event, regions = self.touching(events)
         parts = events.take(event).cut_to(regions)
-        return parts.take((parts.length > 0) | (events.length[event] == 0))
+        inside = (parts.length > 0) | (events.length[event] == 0)
+        return event[inside], parts.take(inside)
 
     def touching(self, events: EventTable) -> tuple[np.ndarray, EventTable]:
         """For each pair of an event and a region of its class, the index and the region."""

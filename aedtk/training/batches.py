@@ -99,13 +99,8 @@ class Cropper:
         stride: int,
         tagged: bool,
     ) -> None:
-        self.examples, self.plan, self.hop, self.stride, self.tagged = (
-            examples,
-            plan,
-            hop,
-            stride,
-            tagged,
-        )
+        self.examples, self.plan, self.tagged = examples, plan, tagged
+        self.hop, self.stride = hop, stride
         self.reference = Reference([example.excerpt for example in examples], classes)
         self.window = window_frames(plan.model.window, hop, stride)
         self.bag = plan.train.bag if tagged else 1
@@ -157,7 +152,7 @@ class Cropper:
                 (self.bag, steps, classes * (1 + 2 * self.plan.model.edges)), np.float32
             )
             targets[..., events.label] = 1
-            known = self.reference.known(crop.example, (first + count / 2) * self.hop, 1e-6, 1)
+            known = self.reference.known_tags[crop.example]
             bag = frames[first + (rows - first) % count].reshape(self.bag, self.window, -1)
             return bag, targets, np.broadcast_to(known, (self.bag, steps, classes))
 

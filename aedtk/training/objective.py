@@ -30,7 +30,8 @@ class Objective:
         """`ramp`, from 0 to 1, says how far the teacher is trusted yet."""
         plan, (strong, weak, _), classes = self.plan, self.rows, self.classes
         clean = batch.features[..., : len(self.teacher.mean)]
-        guesses = self._guess(clean[strong:], batch.targets[strong:, :, :classes])
+        possible = batch.targets[strong:, :, :classes].maximum(~batch.mask[strong:])
+        guesses = self._guess(clean[strong:], possible)
         labels = torch.cat(
             [batch.targets, torch.cat([batch.targets[:strong, :, :classes], guesses])], 2
         )
@@ -81,15 +82,15 @@ class Objective:
         return features, labels, mask
 
     @torch.no_grad()
-    def _guess(self, features: Tensor, tags: Tensor) -> Tensor:
+    def _guess(self, features: Tensor, possible: Tensor) -> Tensor:
         """The teacher's frame labels for weak and unlabelled rows, from their undistorted sound."""
         if not self.uses_teacher:
-            return tags
+            return possible
         with autocast(self.device, self.plan.train.bfloat16):
             logits = self.teacher.eval()(features)[..., : self.classes]
         guesses = (SHARPNESS * logits).sigmoid()
         weak = self.rows[1]
-        guesses[:weak] *= tags[:weak]  # a class that isn't tagged is absent throughout
+        guesses[:weak] *= possible[:weak]  # a class that is known and isn't tagged is absent
         return guesses
 
     def _told(self, rows: int) -> Tensor | None:

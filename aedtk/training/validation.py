@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from aedtk.data.excerpts import Excerpt
 from aedtk.events.counts import THRESHOLDS, Reference, frame_counts
 from aedtk.events.decoder import EventDecoder
 from aedtk.events.fitting import Fitting, Goal, Scored, fit_thresholds
@@ -54,10 +55,12 @@ class Validation:
 
         by_clip = network.tagging or not self.has_times
         if by_clip:
-            scores = np.stack([each.scores[:, : len(base.rules)].max(0) for each in scored])
-            truth = reference.tags()
+            peaks = [
+                _peaks(*pair, base.frame_seconds) for pair in zip(scored, excerpts, strict=True)
+            ]
+            scores = np.stack(peaks)[:, : len(base.rules)] * reference.known_tags
         if network.tagging:
-            fit = fit_thresholds(base, frame_counts(scores, truth), tuning != "frame_f1")
+            fit = fit_thresholds(base, reference.tag_counts(scores), tuning != "frame_f1")
         elif tuning == "frame_f1" and self.has_times:
             pairs = (self._labelled(network, reference, *each) for each in enumerate(scored))
             counts = frame_counts(*map(np.concatenate, zip(*pairs, strict=True)))
@@ -70,7 +73,7 @@ class Validation:
             fit = Fitting(base, scored, excerpts, goal).fit(exclusive, quick)
         figure = fit.figure
         if by_clip:
-            precisions = np.array(list(map(average_precision, scores.T, truth.T)))
+            precisions = np.array(list(map(average_precision, scores.T, reference.tags.T)))
             defined = precisions[~np.isnan(precisions)]
             figure = float(defined.mean()) if len(defined) else 0.0
         return Tuned(fit.decoder, fit.f1.tolist(), figure, scored)
@@ -96,10 +99,9 @@ class Validation:
     def _truth(
         self, network: Network, reference: Reference, index: int, start: float, frames: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        events, classes = reference.events_in(index), len(network.classes)
         if network.tagging:
-            tags = np.isin(np.arange(classes), events.label)[None].repeat(frames, 0)
-            return tags, np.ones_like(tags)
+            return reference.tags[[index] * frames], reference.known_tags[[index] * frames]
+        events, classes = reference.events_in(index), len(network.classes)
         times = start, self.hop * network.encoder.stride, frames
         known = reference.known(index, *times)
         return event_roll(events, *times, classes) & known, known
@@ -142,3 +144,9 @@ class Validation:
                 truth, known = self._truth(network, reference, index, start, len(latent))
                 yield latent[::every].clone(), truth[::every], known[::every]
                 done = 0 if window.is_last else done + len(latent)
+
+
+def _peaks(scored: Scored, excerpt: Excerpt, step: float) -> np.ndarray:
+    """Each column's highest score in the excerpt, without the context around it."""
+    first, last = ((time - scored.start) / step for time in (excerpt.start, excerpt.stop))
+    return scored.scores[int(first) : math.ceil(last)].max(0, initial=0)
