@@ -11,8 +11,9 @@ from aedtk.errors import UserError
 
 if TYPE_CHECKING:
     from aedtk.detection.detector import Detector, load_model
+    from aedtk.detection.live import Listener
 
-__all__ = ["Detector", "Event", "UserError", "load_model"]
+__all__ = ["Detector", "Event", "Listener", "UserError", "load_model"]
 __version__ = "0.1.0"
 
 
@@ -20,6 +21,6 @@ def __getattr__(name: str) -> object:
     """Import the detector, and with it torch, only when it is used."""
     if name not in __all__:
         raise AttributeError(f"module 'aedtk' has no attribute {name!r}")
-    from aedtk.detection import detector
+    from aedtk.detection import detector, live
 
-    return getattr(detector, name)
+    return getattr(live if name == "Listener" else detector, name)

@@ -1,13 +1,18 @@
 import os
+import sys
 from enum import StrEnum
+from io import BufferedReader
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from aedtk.cli.options import Ensemble, Gpus, ModelFile
 from aedtk.cli.startup import importing_torch
 from aedtk.errors import UserError, some
+
+LIVE = "Live audio"
+PIPE = Path("-")
 
 
 class Format(StrEnum):
@@ -20,8 +25,9 @@ class Format(StrEnum):
 def detect(
     model: ModelFile,
     audio: Annotated[
-        list[Path], typer.Argument(metavar="AUDIO_OR_DIR...", help="Audio files, or folders.")
-    ],
+        list[Path] | None,
+        typer.Argument(metavar="AUDIO_OR_DIR...", help="Audio files or folders, or - for a pipe."),
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option(help="A file; for audacity and raven, a folder. Without it, stdout."),
@@ -48,15 +54,45 @@ def detect(
         int | None, typer.Option(min=1, help="Files read at a time. Without it, one a core.")
     ] = None,
     ngpu: Gpus = None,
+    microphone: Annotated[
+        bool,
+        typer.Option("--microphone", help="Listen to the default input.", rich_help_panel=LIVE),
+    ] = False,
+    delay: Annotated[
+        float | None,
+        typer.Option(
+            help="Seconds from an event's end to its row.",
+            show_default="one that gives a file's events",
+            rich_help_panel=LIVE,
+        ),
+    ] = None,
+    rate: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="For a pipe of bare 16-bit samples, in hertz.", rich_help_panel=LIVE
+        ),
+    ] = None,
+    channels: Annotated[
+        int,
+        typer.Option(min=1, max=64, help="Of bare samples, or a microphone.", rich_help_panel=LIVE),
+    ] = 1,
 ) -> None:
-    """Find events in audio files. An interrupted run with --output resumes.
+    """Find events in audio files or in live audio. An interrupted run with --output resumes.
 
     Example: aedtk detect exp/default_chain/eval recordings --format audacity --output found
     """
     from aedtk.detection.destination import Destination, find_recordings
 
     by_class = dict(map(_class_and_value, threshold or ()))
-    destination = Destination(find_recordings(audio), output, format)
+    audio, destination = audio or [], None
+    if microphone or PIPE in audio:
+        _check_live(len(audio) + microphone, output, format, microphone)
+    elif not audio:
+        raise UserError("Give audio files or folders, - for a pipe, or --microphone.")
+    elif delay is not None or rate or channels > 1:
+        raise UserError("--delay, --rate and --channels are for live audio. Leave them out.")
+    else:
+        destination = Destination(find_recordings(audio), output, format)
     # Reading runs beside the network, so PyTorch's idle threads must soon give up their cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "6000")
     with importing_torch():
@@ -75,11 +111,27 @@ def detect(
     )
     for name, value in by_class.items():
         detector.set_threshold(name, value)
-    if broken := detect_files(detector, destination, nj):
+    if not destination:
+        from aedtk.data.audio.live import open_microphone, open_pipe
+        from aedtk.detection.monitor import print_live_events
+
+        pipe = cast(BufferedReader, sys.stdin.buffer)
+        with open_microphone(channels) if microphone else open_pipe(pipe, rate, channels) as stream:
+            print_live_events(detector, stream, delay, format or Format.tsv)
+    elif broken := detect_files(detector, destination, nj):
         raise UserError(
             f"{len(broken)} of {len(destination.audio)} files could not be read and were left "
             f"out: {some(map(str, broken))}."
         )
+
+
+def _check_live(inputs: int, output: Path | None, format: Format | None, microphone: bool) -> None:
+    if inputs > 1:
+        raise UserError("Live audio comes from one pipe or microphone. Give files in another run.")
+    if output or format not in (None, Format.tsv, Format.json):
+        raise UserError("Live events go to stdout, as tsv or json. Keep them with `> found.tsv`.")
+    if not microphone and sys.stdin.isatty():
+        raise UserError("Nothing is piped in. Try `arecord -f cd | aedtk detect MODEL -`.")
 
 
 def _class_and_value(text: str) -> tuple[str, float]:

@@ -135,7 +135,10 @@ class Detector:
         events = decoder.events(blocks, duration)
         if self.merge_gap:
             events = merge_close(events, self.merge_gap)
-        return [e for e in events if e.offset - e.onset >= self.min_duration - ROUNDING]
+        return list(filter(self.is_long_enough, events))
+
+    def is_long_enough(self, event: Event) -> bool:
+        return event.offset - event.onset >= self.min_duration - ROUNDING
 
     def say_unheard(self, name: str, rate: int) -> None:
         """Name the classes that lie above what a recording's sample rate can hold."""

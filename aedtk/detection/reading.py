@@ -87,17 +87,23 @@ def _open(
     """The length, and blocks of mono samples at the rate `target`."""
     if isinstance(audio, str | PathLike):
         return audio_info(Path(audio)), read_blocks(Path(audio), target, channel=channel)
+    if not rate or rate < 0:
+        raise UserError("An array needs its sample rate: detect(samples, sample_rate=44100).")
+    samples = as_samples(audio)
+    return AudioInfo(len(samples), rate), array_blocks(samples, rate, target, channel)
+
+
+def as_samples(audio: np.ndarray | torch.Tensor) -> np.ndarray:
+    """(frames,) or (frames, channels)."""
     if isinstance(audio, torch.Tensor):
         audio = (audio.float() if audio.is_floating_point() else audio).numpy(force=True)
         if audio.ndim == 2 and len(audio) <= MOST_CHANNELS < audio.shape[1]:
             audio = audio.T  # torchaudio has the channels first
     audio = np.asarray(audio)
-    if not rate or rate < 0:
-        raise UserError("An array needs its sample rate: detect(samples, sample_rate=44100).")
     shaped = audio.ndim == 1 or (audio.ndim == 2 and audio.shape[1] <= MOST_CHANNELS)
     if not audio.size or not shaped or audio.dtype.kind not in "fi":
         raise UserError(
             f"Audio must be floats or signed integers, shaped (frames,) or (frames, channels), "
             f"and not empty. This is {audio.dtype} {audio.shape}; channels first needs `.T`."
         )
-    return AudioInfo(len(audio), rate), array_blocks(audio, rate, target, channel)
+    return audio

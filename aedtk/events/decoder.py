@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from aedtk.data.events import Event
-from aedtk.events.edges import Edge, EdgeFinder, Mark
+from aedtk.events.edges import MARK_FRAMES, Edge, EdgeFinder, Mark
 from aedtk.events.pairing import Pairing
 from aedtk.events.rule import Detection, Rule
 from aedtk.events.runs import Runs
@@ -30,6 +30,7 @@ class EventDecoder:
     frame_seconds: float
     rules: Sequence[Rule]
     exclusive: bool = False
+    patience: float = np.inf  # frames that a live stream may wait to see whether an event goes on
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "EventDecoder":
@@ -87,7 +88,8 @@ class EventDecoder:
 
     def edge_finder(self) -> EdgeFinder | None:
         tracks, points = self._tracks(), self._labels("points")
-        return EdgeFinder(tracks, points, len(self.classes)) if tracks or points else None
+        every = MARK_FRAMES if self.patience == np.inf else 1
+        return EdgeFinder(tracks, points, len(self.classes), every) if tracks or points else None
 
     def pairings(self) -> list[Pairing]:
         """Classes that share a track share their medians as its rule."""
@@ -97,7 +99,10 @@ class EventDecoder:
             level, edge, length = np.median([(r.level, r.edge_level, r.length) for r in rules], 0)
             return Rule("edges", float(level), edge_level=float(edge), length=float(length))
 
-        return [Pairing(shared(t) if t[1:] else self.rules[t[0]], t) for t in self._tracks()]
+        return [
+            Pairing(shared(t) if t[1:] else self.rules[t[0]], t, self.patience)
+            for t in self._tracks()
+        ]
 
     def _seconds(self, frame: float) -> float:
         """Finer digits would follow the last bits of the scores, which batching sways."""

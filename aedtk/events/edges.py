@@ -44,7 +44,14 @@ class EdgeFinder:
     A track is one class, or several that never overlap, whose scores add up.
     """
 
-    def __init__(self, tracks: Sequence[Sequence[int]], points: Sequence[int], classes: int):
+    def __init__(
+        self,
+        tracks: Sequence[Sequence[int]],
+        points: Sequence[int],
+        classes: int,
+        mark_frames: int = MARK_FRAMES,
+    ):
+        self.mark_frames = mark_frames
         self.tracks, self.points = [list(track) for track in tracks], list(points)
         # Silence before the start lets an event begin there.
         self.held = np.zeros((2 * CONTEXT, 3, classes), np.float32)
@@ -93,7 +100,7 @@ class EdgeFinder:
             for position, row in zip(own.tolist(), sums, strict=True):
                 own_scores[position] = row
         fields = tracks, self.frame + frames, is_offset == 0, heights, odds.at(frames, tracks)
-        marked = range(-self.frame % MARK_FRAMES, len(held) - 2 * CONTEXT, MARK_FRAMES)
+        marked = range(-self.frame % self.mark_frames, len(held) - 2 * CONTEXT, self.mark_frames)
         marks = map(Mark, (self.frame + at for at in marked), odds.sums[CONTEXT:][marked])
         return [*map(Edge, *(field.tolist() for field in fields), own_scores), *marks]
 

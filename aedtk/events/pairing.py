@@ -22,8 +22,8 @@ HOPELESS = 14.0  # more than an offset and a fresh onset can make up for
 class Pairing:
     """One track of one recording. The two best paths differ only in their latest event."""
 
-    def __init__(self, rule: Rule, labels: Sequence[int]) -> None:
-        self.rule, self.labels = rule, labels
+    def __init__(self, rule: Rule, labels: Sequence[int], patience: float = math.inf) -> None:
+        self.rule, self.labels, self.patience = rule, labels, patience
         self.level_odds = float(log_odds(rule.level))
         self.outside, self.inside = 0.0, -math.inf
         self.onset: Edge | None = None  # of the best path that is inside an event
@@ -44,8 +44,13 @@ class Pairing:
         return settled
 
     def settle(self, odds: float, frame: float) -> list[Detection]:
-        """Give out the latest event, if so much silence has followed that it can't go on."""
-        is_over = self.inside + self._evidence(odds, frame) < self.outside - HOPELESS
+        """Give out the latest event, if so much silence has followed that it can't go on.
+
+        After `patience` frames it is enough that going on is the worse path.
+        """
+        is_late = self.latest and frame - self.latest[1].frame >= self.patience
+        lead = self.outside - self.inside - self._evidence(odds, frame)
+        is_over = lead > (0 if is_late else HOPELESS)
         return self.finish() if is_over else []
 
     def finish(self) -> list[Detection]:

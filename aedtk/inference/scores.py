@@ -74,17 +74,20 @@ def fade_in(geometry: Geometry) -> Tensor:
 
 
 def frame_scores(
-    networks: Sequence[Network], hop: float, recordings: Recordings
+    networks: Sequence[Network], hop: float, recordings: Recordings, at_once: bool = False
 ) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
     """Each recording's name and blocks of scores, averaged over the networks.
 
     A detector has a row an output frame, and a tagger a row a window. Use up one recording's
-    blocks before asking for the next.
+    blocks before asking for the next. `at_once` is for live audio: no window waits for a batch.
     """
     encodings = [Encoding(network, hop) for network in networks]
 
     def pieces() -> Iterator[tuple[str, np.ndarray]]:
-        for batch in encodings[0].batches(recordings):
+        first = encodings[0]
+        for batch in (
+            batches(recordings, first.geometry, 1) if at_once else first.batches(recordings)
+        ):
             scores = [encoding.scores(batch) for encoding in encodings]
             for window, *of_networks in zip(batch, *scores, strict=True):
                 yield window.recording, np.mean(of_networks, axis=0)

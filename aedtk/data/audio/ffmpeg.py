@@ -32,7 +32,7 @@ class FFmpegSource(Source):
         with self._packets() as (stream, packets):
             stated = _stated_seconds(stream)
             for packet in packets:
-                frames = _decode(packet)
+                frames = decode_packet(packet)
                 damaged.append(frames is None)
                 lost = packet.duration * packet.time_base if damaged[-1] and packet.duration else 0
                 seconds.append(float(lost) + sum(f.samples / f.rate for f in frames or ()))
@@ -81,7 +81,7 @@ class FFmpegSource(Source):
         resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
         needed = islice(packets, len(np.trim_zeros(wanted, "b")))
         for packet, is_wanted, start in zip(needed, wanted, self.starts.tolist(), strict=False):
-            for frame in (is_wanted and _decode(packet)) or ():
+            for frame in (is_wanted and decode_packet(packet)) or ():
                 setup = frame.format.name, frame.layout.name, frame.rate
                 if setup not in resamplers:
                     resamplers = {setup: self._resampler(frame)}
@@ -132,7 +132,7 @@ def _stated_seconds(stream: Any) -> float:
     return float(stream.duration * stream.time_base) if is_stated and stream.duration else 0
 
 
-def _decode(packet: Any) -> list[Any] | None:
+def decode_packet(packet: Any) -> list[Any] | None:
     """None if the packet is damaged."""
     try:
         return packet.decode()

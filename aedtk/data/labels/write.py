@@ -19,11 +19,12 @@ def events_tsv(events: Events) -> str:
     """DCASE's table. A recording with no events gets a row with its name alone."""
     rows = [[*EVENTS_HEADER, *_confidence_header(events.values())]]
     for name, of_recording in events.items():
-        cell = to_cell(name)
-        rows += [[cell, *_times(e), to_cell(e.label), *_confidence(e)] for e in of_recording]
-        if not of_recording:
-            rows.append([cell])
+        rows += [event_row(name, event) for event in of_recording] or [[to_cell(name)]]
     return _table(rows)
+
+
+def event_row(name: str, event: Event) -> list[str]:
+    return [to_cell(name), *_times(event), to_cell(event.label), *_confidence(event)]
 
 
 def tags_tsv(tags: Tags) -> str:
@@ -67,13 +68,13 @@ def raven_table(events: list[Event], high_frequency: float) -> str:
 
 def events_json(events: Events) -> str:
     """An object that maps each recording to its list of events."""
-
-    def fields(event: Event) -> dict[str, object]:
-        values = [*map(float, _times(event)), event.label, *map(float, _confidence(event))]
-        return dict(zip(Event._fields, values, strict=False))
-
-    content = {name: [fields(event) for event in listed] for name, listed in events.items()}
+    content = {name: list(map(event_fields, listed)) for name, listed in events.items()}
     return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
+
+
+def event_fields(event: Event) -> dict[str, object]:
+    values = [*map(float, _times(event)), event.label, *map(float, _confidence(event))]
+    return dict(zip(Event._fields, values, strict=False))
 
 
 def _times(event: Event) -> list[str]:
