@@ -4,6 +4,7 @@
 >>> events = aedtk.load_model("model.safetensors").detect("street.wav")
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from aedtk.data.events import Event
@@ -12,15 +13,35 @@ from aedtk.errors import UserError
 if TYPE_CHECKING:
     from aedtk.detection.detector import Detector, load_model
     from aedtk.detection.live import Listener
+    from aedtk.features.frontend import FrontEnd
+    from aedtk.models.encoders.encoder import Encoder, ParameterGroups
+    from aedtk.models.heads.head import Head
 
-__all__ = ["Detector", "Event", "Listener", "UserError", "load_model"]
+__all__ = [
+    "Detector",
+    "Encoder",
+    "Event",
+    "FrontEnd",
+    "Head",
+    "Listener",
+    "ParameterGroups",
+    "UserError",
+    "load_model",
+]
 __version__ = "0.1.0"
+_NEED_TORCH = {
+    "Detector": "aedtk.detection.detector",
+    "load_model": "aedtk.detection.detector",
+    "Listener": "aedtk.detection.live",
+    "FrontEnd": "aedtk.features.frontend",
+    "Encoder": "aedtk.models.encoders.encoder",
+    "ParameterGroups": "aedtk.models.encoders.encoder",
+    "Head": "aedtk.models.heads.head",
+}
 
 
 def __getattr__(name: str) -> object:
-    """Import the detector, and with it torch, only when it is used."""
-    if name not in __all__:
+    """Import torch only when something that needs it is used."""
+    if name not in _NEED_TORCH:
         raise AttributeError(f"module 'aedtk' has no attribute {name!r}")
-    from aedtk.detection import detector, live
-
-    return getattr(live if name == "Listener" else detector, name)
+    return getattr(import_module(_NEED_TORCH[name]), name)

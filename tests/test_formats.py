@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from aedtk import load_model
 from aedtk.config.schema import Train
@@ -16,6 +17,7 @@ from aedtk.data.datadir import read_datadir
 from aedtk.data.labels import read_labels
 from aedtk.detection.decode import decode_set
 from aedtk.models.model import Model
+from aedtk.models.tensor_file import under_prefix
 from aedtk.training.checkpoint import Progress
 from aedtk.training.optimizer import Optimizer
 
@@ -42,5 +44,6 @@ def test_a_checkpoint_restores_weights_and_optimiser():
     state = Progress(network, copy.deepcopy(network), optimizer, torch.zeros(2))
     assert state.resume(V1 / "checkpoint.safetensors", model.fingerprint)
     assert state.step == state.history[-1]["step"] > 0
-    assert all(moment.any() for state in optimizer.state for moment in state.values())
+    stored = under_prefix("optimizer", load_file(V1 / "checkpoint.safetensors"))
+    torch.testing.assert_close(optimizer.state_dict(), stored, atol=0, rtol=0)
     assert all(map(torch.equal, state.average.parameters(), model.network.parameters()))

@@ -17,7 +17,7 @@ def export(
 
     Example: aedtk export exp/default_chain/eval detector.onnx
     """
-    if not find_spec("onnx"):
+    if not find_spec("onnxscript"):
         raise UserError("Exporting needs the onnx extra: pip install 'aedtk[onnx]'")
 
     with importing_torch():

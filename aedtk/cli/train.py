@@ -15,7 +15,7 @@ def train(
     feats: Feats,
     config: ConfigFile = None,
     overrides: Overrides = None,
-    head: Annotated[str | None, typer.Option(help="linear, gru or chain.")] = None,
+    head: Annotated[str | None, typer.Option(help="linear, gru, chain or a plug-in.")] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds weights and batches.")] = None,
     extra: Annotated[
         list[Path] | None,

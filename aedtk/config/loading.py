@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from aedtk.config import plugins
 from aedtk.config.schema import DEFAULTS, DERIVED, Plan
 from aedtk.errors import UserError
 
@@ -48,9 +49,14 @@ def load_config(path: Path | None = None, overrides: Sequence[str] = ()) -> Conf
     for section, _, key in (name.partition(".") for name in DERIVED):
         if isinstance(settings.get(section), dict) and settings[section].get(key) == "auto":
             del settings[section][key]
-    sources = [str(path)] * bool(path) + ["--set"] * bool(overrides)
-    checked = validate(settings, " or ".join(sources)).model_dump(exclude_unset=True)
-    return {f"{name}.{key}": value for name, keys in checked.items() for key, value in keys.items()}
+    source = " or ".join([str(path)] * bool(path) + ["--set"] * bool(overrides))
+    checked = validate(settings, source).model_dump(exclude_unset=True)
+    config = {f"{name}.{k}": value for name, keys in checked.items() for k, value in keys.items()}
+    try:
+        plugins.named_modules(config)  # a mistyped name shows here, before any work
+    except UserError as error:
+        raise UserError(f"{source}: {error}") from None
+    return config
 
 
 def for_finetuning(config: Config) -> Config:

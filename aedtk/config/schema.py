@@ -6,7 +6,7 @@ lacks the key.
 """
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -64,8 +64,10 @@ class Features(Section):
 
 class Architecture(Section):
     task: Literal["detection", "tagging"] = "detection"
-    encoder: Literal["crnn"] = "crnn"
-    head: Literal["linear", "gru", "chain"] = "linear"
+    encoder: str = "crnn"
+    encoder_options: dict[str, Any] = {}
+    head: str = "linear"
+    head_options: dict[str, Any] = {}
     edges: bool = False
     window: Positive = 4.0
     bands: PositiveInt = 64
@@ -80,6 +82,10 @@ class Architecture(Section):
     gru_units: PositiveInt = 64
     bidirectional: bool = True
     pooling: Literal["mean_max", "last"] = "mean_max"
+
+    @property
+    def uses_chain_section(self) -> bool:
+        return self.head in ("gru", "chain")
 
     @model_validator(mode="after")
     def _one_value_a_block(self) -> Self:
@@ -109,6 +115,7 @@ class Train(Section):
     prior_bias: bool = True
     optimizer: Optimizer = "muon"
     learning_rate: Positive = 0.003
+    pretrained_rate: Positive = 0.03
     weight_decay: NonNegative = 0.3
     schedule: Literal["one_cycle", "constant"] = "one_cycle"
     keep: Literal["average", "last", "best"] = "average"

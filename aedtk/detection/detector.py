@@ -20,7 +20,7 @@ from aedtk.errors import UserError, some
 from aedtk.events.decoder import ROUNDING, EventDecoder, merge_close
 from aedtk.events.rule import Rule
 from aedtk.events.smoothing import smooth
-from aedtk.inference.scores import clip_scores, frame_scores
+from aedtk.inference.scores import clip_scores, embeddings, frame_scores
 from aedtk.inference.windows import Recordings, decoding_geometry
 from aedtk.models.model import Model
 from aedtk.storage.files import fingerprint
@@ -103,6 +103,18 @@ class Detector:
         blocks = [block for _, blocks in streams for block in blocks]
         reading.check()
         return np.concatenate(blocks)[:, : len(self.classes)]
+
+    def embed(self, audio: Audio, sample_rate: int | None = None) -> np.ndarray:
+        """(frames, width): what the head reads, in the rows of `scores`.
+
+        An ensemble's embeddings stand side by side.
+        """
+        parts = []
+        for model in self.models:
+            reading = Reading(self.front_end, audio, sample_rate, self.channel)
+            parts.append(embeddings(model.network, self.front_end.hop, reading.blocks))
+            reading.check()
+        return np.concatenate(parts, axis=1)
 
     def search(self, readings: Iterable[Reading]) -> list[tuple[Reading, list[Event]]]:
         """Each reading, with the events in as much of it as could be read."""

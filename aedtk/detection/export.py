@@ -1,16 +1,15 @@
-"""A model as one ONNX graph, from a waveform to the scores that `Detector.scores` gives.
+"""A model as one ONNX graph, from a waveform to the scores that `Detector.scores` gives."""
 
-Decoding streams through a recording, and a graph sees all of it at once. So the windows, the
-cross-fade and the smoothing are written here as index arithmetic, which holds for any length.
-"""
-
-import io
 import json
+import logging
 import warnings
 from pathlib import Path
 
 import onnx
+import onnx_ir
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from onnxscript import optimizer
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,12 +18,14 @@ from aedtk.console import say
 from aedtk.errors import UserError
 from aedtk.events.decoder import EventDecoder
 from aedtk.features.logmel import LogMel
-from aedtk.inference.scores import fade_in
+from aedtk.inference.scores import pool_windows
 from aedtk.inference.windows import decoding_geometry
+from aedtk.models.encoders.crnn import Crnn
 from aedtk.models.model import Model
+from aedtk.models.network import Network
 from aedtk.storage.files import atomic
 
-OPSET = 17
+OPSET = 18
 
 
 def export_onnx(source: Path, path: Path) -> None:
@@ -33,15 +34,15 @@ def export_onnx(source: Path, path: Path) -> None:
     model = Model.load(source)
     if not isinstance(model.front_end, LogMel):
         raise UserError(
-            f"{source} has a pretrained front end, which can't be exported. "
-            "Run it with aedtk detect, or train a model without features.pretrained."
+            f"{source} has a plug-in or pretrained front end, which can't be exported. "
+            "Run it with aedtk detect, or train a model on log-mel bands."
         )
-    graph = _trace(WholeRecording(model.front_end, model).eval(), model.front_end.sample_rate)
-    _hide_edges(graph.graph, len(model.network.classes))
+    decoder = EventDecoder.from_dict(model.decoder)
+    graph = _export(WholeRecording(model.front_end, model.network, decoder).eval())
     about = {
         "aedtk_version": __version__,
         "task": model.network.plan.model.task,
-        **EventDecoder.from_dict(model.decoder).to_dict(),
+        **decoder.to_dict(),
         "sample_rate": model.front_end.sample_rate,
     }
     onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in about.items()})
@@ -50,113 +51,101 @@ def export_onnx(source: Path, path: Path) -> None:
     say(f"Wrote {path}")
 
 
-def _trace(module: nn.Module, samples: int) -> onnx.ModelProto:
-    """The tracing exporter, with the waveform as the graph's only input."""
-    buffer = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):  # about sizes that are constant on purpose
-        torch.onnx.export(
-            module,
-            (torch.zeros(samples),),
-            buffer,  # type: ignore[arg-type]
-            input_names=["waveform"],
-            output_names=["scores"],
-            dynamic_axes={"waveform": {0: "samples"}, "scores": {0: "frames"}},
-            opset_version=OPSET,
-            do_constant_folding=False,
-            keep_initializers_as_inputs=True,  # or equal weights become aliases that don't load
-            dynamo=False,
-        )
-    exported = onnx.load_from_string(buffer.getvalue())
-    del exported.graph.input[1:]
-    return exported
-
-
-def _hide_edges(graph: onnx.GraphProto, classes: int) -> None:
-    """`scores` has a column a class, unless the optional input `columns` asks for more."""
-    for node in graph.node:
-        node.output[:] = ["all_scores" if name == "scores" else name for name in node.output]
-    for name, value in (("first_column", 0), ("columns", classes), ("column_axis", 1)):
-        graph.initializer.append(
-            onnx.helper.make_tensor(name, onnx.TensorProto.INT64, [1], [value])
-        )
-    graph.input.append(onnx.helper.make_tensor_value_info("columns", onnx.TensorProto.INT64, [1]))
-    inputs = ["all_scores", "first_column", "columns", "column_axis"]
-    graph.node.append(onnx.helper.make_node("Slice", inputs, ["scores"]))
-    graph.output[0].type.tensor_type.shape.dim[1].dim_param = "columns"
-
-
 class WholeRecording(nn.Module):
-    """Samples (samples,) to scores (frames, classes). A tagger gives one row."""
+    """Samples (samples,) to scores (frames, outputs). A tagger gives one row."""
 
-    def __init__(self, front_end: LogMel, model: Model) -> None:
+    def __init__(self, front_end: LogMel, network: Network, decoder: EventDecoder) -> None:
         super().__init__()
-        self.front_end, self.network = front_end, model.network
-        self.geometry = decoding_geometry(model.network, front_end.hop)
-        self.fade = torch.cat([fade_in(self.geometry), torch.ones(1, 1)])
-        self.reaches = torch.tensor(model.decoder["reaches"] * (3 if model.network.edges else 1))
-        # A buffer, so that the runtime builds the large Fourier basis and the file needn't hold it.
-        self.taps = nn.Buffer(torch.arange(front_end.n_fft))
+        self.front_end, self.network = front_end, network
+        self.geometry = decoding_geometry(network, front_end.hop)
+        self.smoothing = [rule.smoothing for rule in decoder.rules]
 
-    def forward(self, samples: Tensor) -> Tensor:
-        frames = self._frames(samples)
-        starts, length = self._windows(_length(frames))
-        rows = torch.minimum(starts[:, None] + _count_to(length), _length(frames) - 1)
-        latent = self.network.encode(frames[rows])
-        if not self.network.tagging:
-            joined = self._join(latent, starts // self.geometry.stride)
-            return self._smooth(self.network.scores(joined))
-        scores = self.network.scores(latent[:, 0])
-        by_mean = self.network.plan.decode.clip_score == "mean"
-        return scores.mean(0, keepdim=True) if by_mean else scores.amax(0, keepdim=True)
+    def forward(self, waveform: Tensor, columns: Tensor) -> Tensor:
+        frames = self._frames(waveform)
+        rows, stride = self.geometry.rows(frames.shape[0]), self.geometry.stride
+        latents = self.network.encode(frames[rows])
+        if self.network.tagging:
+            scores = pool_windows(self.network, self.network.scores(latents[:, 0]))[None]
+        else:
+            count = (frames.shape[0] + stride - 1) // stride
+            joined = self.geometry.join(latents, rows[:, 0] // stride, count)
+            scores = self._smooth(self.network.scores(joined))
+        return scores[:, torch.arange(scores.shape[1]) < columns]
 
     def _frames(self, samples: Tensor) -> Tensor:
         """The Fourier transform is a convolution here, since few runtimes have ONNX's own."""
         size = self.front_end.n_fft
-        turns = self.taps[: size // 2 + 1, None] * self.taps % size
+        taps = torch.arange(size)
+        turns = taps[: size // 2 + 1, None] * taps % size
         angles = turns.float() * (2 * torch.pi / size)
         basis = torch.stack([angles.cos(), angles.sin()], 1) * self.front_end.window
         padded = functional.pad(samples, (size // 2, size - size // 2))
         parts = functional.conv1d(
             padded[None, None], basis.view(-1, 1, size), stride=self.front_end.hop_samples
         )
-        return self.front_end.from_spectrum(parts[0].transpose(0, 1))
-
-    def _windows(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """Where `windows.cut` starts its windows, and their length."""
-        full, overlap, stride = self.geometry
-        step = full - overlap
-        padded = (frames + stride - 1) // stride * stride
-        length = torch.minimum(padded, torch.tensor(full))
-        count = 1 + (padded - length + step - 1) // step
-        return torch.minimum(_count_to(count) * step, padded - length), length
-
-    def _join(self, latent: Tensor, starts: Tensor) -> Tensor:
-        """(windows, steps, D) to (frames, D): each window fades in over the one before it."""
-        step = (self.geometry.length - self.geometry.overlap) // self.geometry.stride
-        steps = _length(latent[0])
-        at = _count_to(starts[-1] + steps)
-        window = torch.minimum(at // step, _length(starts) - 1)
-        earlier = torch.maximum(window - 1, torch.tensor(0))
-
-        def seen_by(windows: Tensor) -> Tensor:
-            inside = torch.minimum(at - starts[windows], steps - 1)
-            return latent.flatten(0, 1)[windows * steps + inside]
-
-        weight = self.fade[torch.minimum(at - window * step, _length(self.fade) - 1)]
-        return torch.lerp(seen_by(earlier), seen_by(window), weight)
+        return self.front_end.from_spectrum(parts[0].T)
 
     def _smooth(self, scores: Tensor) -> Tensor:
-        at = _count_to(_length(scores))[:, None]
-        low = torch.maximum(at - self.reaches, torch.tensor(0))
-        high = torch.minimum(at + self.reaches + 1, _length(scores))
-        sums = functional.pad(scores, (0, 0, 1, 0)).double().cumsum(0)
-        return ((sums.gather(0, high) - sums.gather(0, low)) / (high - low)).float()
+        """Each class's moving average. Edge columns have none."""
+        half_widths = torch.tensor(self.smoothing + [0] * (scores.shape[1] - len(self.smoothing)))
+        for half in sorted(set(self.smoothing) - {0}):
+            means = functional.avg_pool1d(
+                scores.T[None], 2 * half + 1, 1, half, count_include_pad=False
+            )
+            scores = torch.where(half_widths == half, means[0].T, scores)
+        return scores
 
 
-def _length(tensor: Tensor) -> Tensor:
-    """`len`, as a value in the graph. A Python number would be fixed at the traced input's."""
-    return torch._shape_as_tensor(tensor)[0]
+class OnnxGru(nn.Module):
+    """A batch-first `nn.GRU` of one layer as ONNX's operator. The exporter would fix its length."""
+
+    def __init__(self, gru: nn.GRU) -> None:
+        super().__init__()
+        self.units, self.directions = gru.hidden_size, 1 + gru.bidirectional
+        reset, update, candidate = torch.arange(3 * self.units).chunk(3)
+        gates = torch.cat([update, reset, candidate])  # ONNX's order
+        w_in, w_state, b_in, b_state = (
+            torch.stack(weights)[:, gates] for weights in zip(*gru.all_weights, strict=True)
+        )
+        self.weights = nn.ParameterList([w_in, w_state, torch.cat([b_in, b_state], 1)])
+
+    def forward(self, x: Tensor) -> tuple[Tensor]:
+        direction = "bidirectional" if self.directions == 2 else "forward"
+        states = torch.onnx.ops.symbolic(
+            "GRU",
+            [x.transpose(0, 1), *self.weights],
+            {"hidden_size": self.units, "direction": direction, "linear_before_reset": 1},
+            dtype=x.dtype,
+            shape=(x.shape[1], self.directions, x.shape[0], self.units),
+            version=OPSET,
+        )
+        return (states.permute(2, 0, 1, 3).flatten(2),)
 
 
-def _count_to(end: Tensor) -> Tensor:
-    return torch.arange(end)  # type: ignore[call-overload]
+def _export(module: WholeRecording) -> onnx.ModelProto:
+    if isinstance(encoder := module.network.encoder, Crnn):
+        encoder.add_module("gru", OnnxGru(encoder.gru))
+    # Several windows, since the exporter would take a size of 1 for a constant.
+    samples = torch.zeros(3 * module.geometry.length * module.front_end.hop_samples)
+    classes = torch.tensor([len(module.network.classes)])
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists libraries that we don't use
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module,
+            (samples, classes),
+            output_names=["scores"],
+            dynamic_shapes=({0: "samples"}, None),
+            opset_version=OPSET,
+            optimize=False,  # its rewriting takes the log-mel floor, 1e-10 or less, for 0
+            verbose=False,
+        )
+    assert program is not None
+    # The runtime builds large constants such as the Fourier basis, so the file needn't hold them.
+    optimizer.fold_constants(program.model, input_size_limit=256, output_size_limit=256)
+    optimizer.remove_unused_nodes(program.model)
+    ClearMetadataAndDocStringPass()(program.model)  # stack traces, with local paths
+    program.model.graph.outputs[0].shape = onnx_ir.Shape(["frames", "columns"])
+    exported = program.model_proto
+    # An input that has an initializer is optional.
+    exported.graph.initializer.append(onnx.numpy_helper.from_array(classes.numpy(), "columns"))
+    return exported

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from aedtk.inference.windows import Geometry, Recordings, Window, batches, decoding_geometry
+from aedtk.inference.windows import Recordings, Window, batches, decoding_geometry
 from aedtk.models.network import Network
 from aedtk.models.runtime import autocast, prefetch
 
-BATCH_FRAMES = {"cpu": 1 << 15, "cuda": 1 << 17}
-HEAD_FRAMES = {"cpu": 1 << 12, "cuda": 1 << 17}
+BATCH_FRAMES = {"cpu": 1 << 15, "cuda": 1 << 17, "mps": 1 << 15}
+HEAD_FRAMES = {"cpu": 1 << 12, "cuda": 1 << 17, "mps": 1 << 15}
 
 
 class Encoding:
@@ -23,8 +23,7 @@ class Encoding:
     def __init__(self, network: Network, hop: float) -> None:
         self.network, self.device = network, network.mean.device
         self.geometry = decoding_geometry(network, hop)
-        self._fade = fade_in(self.geometry).to(self.device)
-        self._tail: Tensor | None = None
+        self._previous: Tensor | None = None
 
     def batches(self, recordings: Recordings) -> Iterator[list[Window]]:
         return prefetch(batches(recordings, self.geometry, BATCH_FRAMES[self.device.type]))
@@ -56,21 +55,16 @@ class Encoding:
         return [part.numpy() for part in scores.split([len(latent) for latent in latents])]
 
     def _join(self, window: Window, latent: Tensor) -> Tensor:
-        """Cross-fade with the end of the previous window, and hold this one's end for the next."""
+        """Only the previous window overlaps this one's part, so those two are joined."""
         if self.network.tagging:
             return latent
-        latent, overlap = latent[window.repeated // self.geometry.stride :], len(self._fade)
-        if self._tail is not None:
-            latent[:overlap] = torch.lerp(self._tail, latent[:overlap], self._fade)
-        end = len(latent) if window.is_last else len(latent) - overlap
-        self._tail = None if window.is_last else latent[end:]
-        return latent[:end]
-
-
-def fade_in(geometry: Geometry) -> Tensor:
-    """The later window's weight (frames, 1) through an overlap: low where it lacks context."""
-    frames = geometry.overlap // geometry.stride
-    return ((torch.arange(frames)[:, None] + 0.5) * torch.pi / 2 / frames).sin() ** 2
+        previous, self._previous = self._previous, None if window.is_last else latent
+        step = self.geometry.step // self.geometry.stride
+        if previous is not None:
+            start = step - window.repeated // self.geometry.stride
+            pair, starts = torch.stack([previous, latent]), torch.tensor([0, start])
+            latent = self.geometry.join(pair, starts.to(self.device), start + len(latent))[step:]
+        return latent if window.is_last else latent[:step]
 
 
 def frame_scores(
@@ -96,7 +90,20 @@ def frame_scores(
         yield name, map(itemgetter(1), group)
 
 
+def embeddings(network: Network, hop: float, blocks: Iterable[np.ndarray]) -> np.ndarray:
+    """One recording's r (frames, D). A tagger gives one row: the mean of its windows."""
+    encoding = Encoding(network, hop)
+    parts = [part for batch in encoding.batches([("", blocks)]) for part in encoding.latents(batch)]
+    if not parts:
+        return np.zeros((0, network.encoder.width), np.float32)
+    latent = torch.cat(parts)[:, :-1].cpu().numpy()
+    return latent.mean(0, keepdims=True) if network.tagging else latent
+
+
 def clip_scores(network: Network, blocks: Iterable[np.ndarray]) -> np.ndarray:
     """A tagger's scores (classes,) for a recording, from those of its windows."""
-    windows = np.concatenate(list(blocks))
-    return windows.mean(0) if network.plan.decode.clip_score == "mean" else windows.max(0)
+    return pool_windows(network, torch.from_numpy(np.concatenate(list(blocks)))).numpy()
+
+
+def pool_windows(network: Network, scores: Tensor) -> Tensor:
+    return scores.mean(0) if network.plan.decode.clip_score == "mean" else scores.amax(0)

@@ -4,14 +4,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from aedtk.config.schema import Plan
+from aedtk.config import plugins
+from aedtk.config.schema import Architecture, Plan
+from aedtk.errors import UserError
 from aedtk.models.encoders.crnn import Crnn
+from aedtk.models.encoders.encoder import Encoder
 from aedtk.models.heads.chain import ChainHead
 from aedtk.models.heads.edges import EdgeHead
-from aedtk.models.heads.linear import Decide, LinearHead
+from aedtk.models.heads.head import Decide, Head
+from aedtk.models.heads.linear import LinearHead
 from aedtk.models.normalisation import audible_frames, relative_to_level, running_mean
 
-ENCODERS = {"crnn": Crnn}
 BACKGROUND_SECONDS = 2.0  # for a network that hears absolute levels
 SILENCE_MARGIN = 2  # output frames: a shorter dropout doesn't cut an event
 
@@ -34,14 +37,14 @@ class Network(nn.Module):
         self.register_buffer("mean", torch.zeros(plan.model.bands))
         self.register_buffer("scale", torch.ones(plan.model.bands))
         self.register_buffer("thresholds", torch.full((len(classes),), 0.5))
-        self.encoder = ENCODERS[plan.model.encoder](plan.model)
+        self.encoder = _build_encoder(plan.model)
         self.head = _build_head(plan, self.encoder.width, classes)
         self.edges = EdgeHead(self.encoder.width, len(classes)) if plan.model.edges else None
 
     @property
     def feeds_back_decisions(self) -> bool:
         """Whether one class's threshold changes the scores of others."""
-        return self.plan.model.head == "chain" and self.plan.chain.feedback == "decision"
+        return self.head.reads_labels and self.plan.chain.feedback == "decision"
 
     @torch.no_grad()
     def start_at(self, priors: Tensor) -> None:
@@ -84,14 +87,13 @@ class Network(nn.Module):
             features = features - model.background * running_mean(features, audible, half_width)
         latent = self.encoder(features * audible)
         if self.tagging:
-            last, summary = latent[:, -1:], latent.mean(1, True) + latent.amax(1, True)
-            return torch.cat(
-                [last if model.pooling == "last" else summary, audible.amax(1, True)], 2
-            )
+            is_last = model.pooling == "last"
+            pooled = latent[:, -1:] if is_last else latent.mean(1, True) + latent.amax(1, True)
+            return torch.cat([pooled, audible.amax(1, True)], 2)
         stride = self.encoder.stride
         margin = SILENCE_MARGIN * stride
-        heard = functional.max_pool1d(audible.transpose(1, 2), stride + 2 * margin, stride, margin)
-        return torch.cat([latent, heard.transpose(1, 2)], 2)
+        heard = functional.max_pool1d(audible.mT, stride + 2 * margin, stride, margin).mT
+        return torch.cat([latent, heard], 2)
 
     def forward(
         self, features: Tensor, truth: Tensor | None = None, known: Tensor | None = None
@@ -119,8 +121,28 @@ class Network(nn.Module):
         return scores * audible
 
 
-def _build_head(plan: Plan, width: int, classes: list[str]) -> LinearHead | ChainHead:
-    if plan.model.head == "linear":
+def _build_encoder(model: Architecture) -> Encoder:
+    if model.encoder == "crnn":
+        return Crnn(model)
+    encoder = plugins.build(
+        "model.encoder", model.encoder, Encoder, model, options=model.encoder_options
+    )
+    with torch.no_grad():  # a wrong shape would otherwise show far from its cause
+        given = torch.zeros(2, 16 * encoder.stride, model.bands)
+        shape, wanted = tuple(encoder.eval()(given).shape), (2, 16, getattr(encoder, "width", None))
+    if shape != wanted:
+        raise UserError(
+            f"model.encoder: {model.encoder} maps {tuple(given.shape)} to {shape}, but its stride "
+            f"and width promise {wanted}. Correct its forward, its stride or its width."
+        )
+    return encoder.train()
+
+
+def _build_head(plan: Plan, width: int, classes: list[str]) -> Head:
+    name, options = plan.model.head, plan.model.head_options
+    if name == "linear":
         return LinearHead(width, len(classes))
-    order = [classes.index(name) for name in plan.chain.order]
-    return ChainHead(width, order, plan.chain, conditioned=plan.model.head == "chain")
+    if plan.model.uses_chain_section:
+        order = [classes.index(label) for label in plan.chain.order]
+        return ChainHead(width, order, plan.chain, reads_labels=name == "chain")
+    return plugins.build("model.head", name, Head, width, len(classes), options=options)

@@ -14,13 +14,18 @@ T = TypeVar("T")
 
 
 def choose_device(ngpu: int | None) -> torch.device:
-    """The CPU for 0 GPUs; with no number given, a GPU if there is one."""
-    if ngpu and ngpu > torch.cuda.device_count():
+    """The CPU for 0 GPUs; with no number given, a CUDA or Apple GPU if there is one."""
+    if ngpu == 0:
+        return torch.device("cpu")
+    if torch.backends.mps.is_available():
+        kind, count = "mps", 1
+    else:
+        kind, count = "cuda", torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if ngpu and ngpu > count:
         raise UserError(
-            f"--ngpu {ngpu}: PyTorch sees {torch.cuda.device_count()} GPUs. "
-            "Lower it, or use --ngpu 0 for the CPU."
+            f"--ngpu {ngpu}: PyTorch sees {count} GPUs. Lower it, or use --ngpu 0 for the CPU."
         )
-    return torch.device("cuda" if ngpu != 0 and torch.cuda.is_available() else "cpu")
+    return torch.device(kind if count else "cpu")
 
 
 def autocast(device: torch.device, wanted: bool) -> torch.autocast:
@@ -28,7 +33,7 @@ def autocast(device: torch.device, wanted: bool) -> torch.autocast:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = torch.cpu._is_avx512_bf16_supported()
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, wanted and native, cache_enabled=False)
 
 

@@ -31,8 +31,7 @@ class Progress:
         tensors = {"losses": self.losses, **with_prefix("kept", self.kept)}
         tensors |= with_prefix("network", self.network.state_dict())
         tensors |= with_prefix("average", self.average.state_dict())
-        for index, state in enumerate(self.optimizer.state):
-            tensors |= with_prefix(f"optimizer.{index}", state)
+        tensors |= with_prefix("optimizer", self.optimizer.state_dict())
         about = {"step": self.step, "seconds": self.seconds, "history": self.history}
         about |= {"fingerprint": fingerprint}
         save_tensors(path, "checkpoint", tensors, about)
@@ -46,9 +45,7 @@ class Progress:
             return False
         self.network.load_state_dict(under_prefix("network", tensors))
         self.average.load_state_dict(under_prefix("average", tensors))
-        for index, state in enumerate(self.optimizer.state):
-            for name, moment in state.items():
-                moment.copy_(tensors[f"optimizer.{index}.{name}"])
+        self.optimizer.load_state_dict(under_prefix("optimizer", tensors))
         self.losses.copy_(tensors["losses"])
         self.kept = under_prefix("kept", tensors)
         self.step, self.seconds, self.history = about["step"], about["seconds"], about["history"]

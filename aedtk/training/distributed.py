@@ -47,6 +47,8 @@ def process_group(ngpu: int | None) -> Iterator[Group]:
         return
     if device.type == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    else:  # Apple's GPU has no backend for several processes
+        device = torch.device("cpu")
     # The others wait while the leader validates, or while it waits for another run's lock.
     backend = "nccl" if device.type == "cuda" else "gloo"
     distributed.init_process_group(backend, timeout=timedelta(days=1))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from aedtk.config import plugins
 from aedtk.config.draft import Draft
 from aedtk.config.loading import Config
 from aedtk.config.schema import Features
@@ -18,6 +19,7 @@ from aedtk.training.sets import Sets
 
 def extract_planned(data: DataDir, feats: Path, config: Config, jobs: int | None) -> None:
     """Folds with equal plans share their features."""
+    plugins.import_named(config)
     store = FeatureStore([feats])
     for settings in {
         each.model_dump_json(): each for each in _front_ends(data, store, config)

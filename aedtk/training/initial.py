@@ -20,7 +20,7 @@ def inherit_settings(draft: Draft, source: Network, classes: list[str], path: Pa
     sections["model"] = {k: v for k, v in sections["model"].items() if k not in FREE_KEYS}
     order = sections["chain"].pop("order")
     if draft.get("model.head", source.plan.model.head) != source.plan.model.head:
-        del sections["chain"]
+        del sections["chain"], sections["model"]["head_options"]
     elif isinstance(order, list):  # new classes come last, so the known ones' steps stay the same
         known = [name for name in order if name in classes]
         sections["chain"]["order"] = known + [name for name in classes if name not in known]
@@ -72,7 +72,7 @@ def _copy_chain_inputs(weight: Tensor, theirs: Tensor, network: Network, source:
     width = network.encoder.width
     weight.zero_()
     weight[:, :width] = theirs[:, :width]
-    if isinstance(network.head, ChainHead) and network.head.conditioned:
+    if isinstance(network.head, ChainHead) and network.head.reads_labels:
         steps = {name: step for step, name in enumerate(source.plan.chain.order)}
         for step, name in enumerate(network.plan.chain.order):
             if name in steps:
@@ -80,5 +80,10 @@ def _copy_chain_inputs(weight: Tensor, theirs: Tensor, network: Network, source:
 
 
 def _head_layout(network: Network) -> tuple[object, ...]:
-    head, chain = network.plan.model.head, network.plan.chain
-    return (head,) if head == "linear" else (head, chain.units, chain.shortcut)
+    """What two heads must share for one to inherit from the other."""
+    model, chain = network.plan.model, network.plan.chain
+    if model.uses_chain_section:
+        return model.head, chain.units, chain.shortcut
+    if model.head == "linear":
+        return (model.head,)
+    return model.head, model.head_options, network.classes  # a plug-in's rows can't be told apart

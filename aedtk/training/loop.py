@@ -56,7 +56,9 @@ class Trainer:
         if state.resume(checkpoint, fingerprint):
             log(f"Resuming at step {state.step} of {self.steps}")
         self.group.wait_for_all()
-        take_step = GraphedStep(self._step) if on_gpu and self.group.size == 1 else self._step
+        capturable = state.network.encoder.capturable and state.network.head.capturable
+        is_graphed = on_gpu and capturable and self.group.size == 1
+        take_step = GraphedStep(self._step) if is_graphed else self._step
         remaining = range(state.step, self.steps)
         batches = (self._load(step) for step in remaining)
         saved_at = time.monotonic()
@@ -91,12 +93,15 @@ class Trainer:
 
     def _schedule(self, step: int) -> None:
         done = (step + 0.5) / self.steps
-        self.state.optimizer.rate.fill_(learning_rate(self.settings, done))
+        self.state.optimizer.set_rate(learning_rate(self.settings, done))
         self.ramp.fill_(min(1, done / TEACHER_RAMP_SHARE) ** 2)
         seed = np.random.SeedSequence([self.settings.seed, step, self.group.rank])
-        on_gpu = self.group.device.type == "cuda"
-        reseed = torch.cuda.manual_seed if on_gpu else torch.default_generator.manual_seed
-        reseed(int(seed.generate_state(1)[0]))
+        generators: dict[str, Any] = {
+            "cpu": torch.default_generator,
+            "cuda": torch.cuda,
+            "mps": torch.mps,
+        }
+        generators[self.group.device.type].manual_seed(int(seed.generate_state(1)[0]))
 
     def _step(self, batch: Batch) -> None:
         loss = self.objective(batch, self.ramp)

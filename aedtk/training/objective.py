@@ -97,7 +97,7 @@ class Objective:
         """The rows in which a chain is told the true labels. None stands for all."""
         exact = self.teacher.tagging and self.plan.train.bag == 1  # a tag is then a true label
         forcing, labelled = self.plan.chain.teacher_forcing, self.rows[1 if exact else 0]
-        if self.plan.model.head != "chain" or (forcing == 1 and labelled == rows):
+        if not self.teacher.head.reads_labels or (forcing == 1 and labelled == rows):
             return None
         chosen = torch.rand(rows, device=self.device) < forcing
         return chosen & (torch.arange(rows, device=self.device) < labelled)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 
+from aedtk.config import plugins
 from aedtk.config.draft import Draft
 from aedtk.config.loading import Config
 from aedtk.config.schema import Plan
@@ -43,6 +44,7 @@ class Training:
         group: Group,
         init: Path | None = None,
     ) -> None:
+        plugins.import_named(config)
         self.sets, self.feats, self.group, self.init = sets, feats, group, init
         self.source = source = Model.load(init) if init else None
         self.config, store = config, FeatureStore(feats)
@@ -72,7 +74,7 @@ class Training:
             raise UserError(
                 f"--init {self.init} is the model that would be replaced. Train elsewhere."
             )
-        if plan.model.head != "linear":
+        if plan.model.uses_chain_section:
             by_f1 = plan.chain.order in ("higher_f1", "lower_f1")
             f1 = self._baseline_f1(baseline or path / "baseline", path) if by_f1 else []
             chain = plan.chain.model_copy(update={"order": chain_order(plan, self.sets, f1)})
@@ -183,6 +185,6 @@ def _without_idle_sections(plan: Plan) -> Plan:
     idle = [
         "finetune",
         *["mfom"] * (plan.train.loss != "mfom"),
-        *["chain"] * (plan.model.head == "linear"),
+        *["chain"] * (not plan.model.uses_chain_section),
     ]
     return plan.model_copy(update={name: getattr(Plan(), name) for name in idle})

@@ -1,4 +1,4 @@
-"""Each fast path is the same function as stock PyTorch, in value and in gradient."""
+"""Each fast path is the same function as its plain form, in value and in gradient."""
 
 import copy
 
@@ -7,9 +7,10 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from aedtk.models.kernels import conv
-from aedtk.models.kernels.conv import ConvBlock
-from aedtk.models.kernels.gru import Gru
+from aedtk.config.schema import Chain
+from aedtk.models.encoders.crnn import ConvBlock
+from aedtk.models.heads.chain import ChainHead
+from aedtk.models.kernels import chain, conv, gru
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -32,31 +33,17 @@ def assert_same_function(ours, stock, our_inputs, stock_inputs, **tolerance):
 @pytest.mark.parametrize("bidirectional", [False, True])
 @pytest.mark.parametrize(("batch", "steps"), [(1, 1), (3, 40)])
 def test_the_gru_equals_torchs(bidirectional, batch, steps):
-    layer = Gru(7, 5, bidirectional).double()
+    layer = nn.GRU(7, 5, batch_first=True, bidirectional=bidirectional).double()
     x = torch.randn(batch, steps, 7, dtype=torch.float64, requires_grad=True)
     inputs = [x, *layer.parameters()]
-    assert_same_function(layer.states(x), nn.GRU.forward(layer, x)[0], inputs, inputs)
+    assert_same_function(gru.states(layer, x), layer(x)[0], inputs, inputs)
 
 
 def test_the_gru_does_not_drift_in_bfloat16():
-    layer, x = Gru(16, 8, True), torch.randn(2, 512, 16)
+    layer, x = nn.GRU(16, 8, batch_first=True, bidirectional=True), torch.randn(2, 512, 16)
     with torch.autocast("cpu", torch.bfloat16):
-        states = layer.states(x)
+        states = gru.states(layer, x)
     assert_close(states, layer(x)[0], atol=0.02, rtol=0)
-
-
-@NEEDS_GPU
-@pytest.mark.parametrize("units", [5, 62, 64, 124])
-def test_the_gru_equals_torchs_on_a_gpu(units):
-    stock = Gru(7, units, True)
-    layer, x = copy.deepcopy(stock).cuda(), torch.randn(19, 30, 7)
-    outputs = layer.states(x.cuda()).cpu(), stock(x)[0]
-    assert_close(*outputs, atol=5e-3, rtol=0)  # cuDNN multiplies in TF32
-    weights = torch.randn_like(outputs[0])
-    for output in outputs:
-        output.backward(weights)
-    for ours, theirs in zip(layer.parameters(), stock.parameters(), strict=True):
-        assert (ours.grad.cpu() - theirs.grad).norm() < 0.01 * theirs.grad.norm()
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
@@ -88,3 +75,26 @@ def test_the_first_block_learns_the_same_in_bfloat16():
     weights = torch.randn_like(exact)
     ours, wanted = (torch.autograd.grad(y, block.conv.weight, weights)[0] for y in (rounded, exact))
     assert (ours - wanted).norm() < 0.15 * wanted.norm()
+
+
+def test_tiles_equal_the_whole_batch(small_network, monkeypatch):
+    monkeypatch.setattr(conv, "CACHE_VALUES", 8 * 2 * 10 * 16)
+    blocks, x = small_network().encoder.cnn, torch.randn(5, 1, 10, 16)
+    assert_close(conv.in_tiles(blocks, x), blocks(x))
+
+
+@pytest.mark.parametrize("order", [[2, 0, 3, 1], [0]])
+@pytest.mark.parametrize("reads_labels", [False, True])
+def test_the_chain_equals_its_equations(monkeypatch, order, reads_labels):
+    monkeypatch.setattr(chain, "CACHE_VALUES", 1)  # tiles of 256 frames
+    head = ChainHead(5, order, Chain(units=6, shortcut=False), reads_labels).double()
+    r = torch.randn(300, 5, dtype=torch.float64, requires_grad=True)
+    y, inputs = torch.rand(300, len(order), dtype=torch.float64), [r, *head.parameters()]
+    forced = chain.teacher_forced(head.cell, head.out, r, y)
+    assert_same_function(forced, head.plain(r, lambda i, _: y[:, i]), inputs, inputs)
+
+    def own(_, logits):
+        return logits.sigmoid()
+
+    free = chain.free_running(head.cell, head.out, r, len(order), own)
+    assert_close(free, head.plain(r, own))

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 from aedtk.config.draft import Draft
 from aedtk.config.loading import load_config
-from aedtk.models.kernels.conv import ConvBlock
+from aedtk.models.encoders.crnn import ConvBlock
 from aedtk.models.network import Network
 
 EGS = Path(__file__).parents[2] / "egs"
@@ -48,7 +48,7 @@ def plain_chain(head, r, truth=None, thresholds=None):
     """Logits. Step i reads r and the classes found so far: the true ones, or its own."""
     found, state, logits = r.new_zeros(len(r), len(ORDER)), None, {}
     for step, label in enumerate(ORDER):
-        state = head.cell(torch.cat([r, found], 1) if head.conditioned else r, state)
+        state = head.cell(torch.cat([r, found], 1) if head.reads_labels else r, state)
         logits[label] = head.out(state)[:, 0]
         active = logits[label].sigmoid() > thresholds[label] if truth is None else truth[:, label]
         found[:, step] = active

@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 from aedtk.config.schema import Train
-from aedtk.training.muon import muon
+from aedtk.training.muon import Muon
 from aedtk.training.optimizer import Optimizer
 
 PEERS = {
@@ -42,12 +42,13 @@ def test_steps_equal_pytorchs(small_network, name):
 @pytest.mark.parametrize("shape", [(24, 60), (60, 24), (24, 4, 3, 3)])
 def test_muon_equals_pytorchs(shape):
     torch.manual_seed(0)
-    weight, momentum = torch.randn(shape), torch.zeros(shape)
+    weight = torch.randn(shape)
+    ours = Muon([weight], torch.tensor(0.01), 0.3)
     theirs = torch.nn.Parameter(weight.flatten(1).clone())
     peer = torch.optim.Muon([theirs], 0.01, 0.3, adjust_lr_fn="match_rms_adamw")
     for gradient in torch.randn(5, *shape):
-        muon(weight, gradient, momentum, torch.tensor(0.01), decay=0.3)
-        theirs.grad = gradient.flatten(1)
+        weight.grad, theirs.grad = gradient, gradient.flatten(1)
+        ours.step()
         peer.step()
     # PyTorch orthogonalises in bfloat16. The weights have moved by about 0.02.
     assert_close(weight.flatten(1), theirs, atol=1e-3, rtol=0)

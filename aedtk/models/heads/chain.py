@@ -5,84 +5,77 @@
     h_i = GRU([r, y_<i], h_{i−1})      y_<i has ones for the classes already found active
     z_i = σ(w · h_i + b)               y_i = [z_i > ε_i]
 
-The GRU steps through the classes, not through time, so frames are independent here.
+The GRU steps through the L classes, not through time, so frames are independent here.
 """
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from aedtk.config.schema import Chain
-from aedtk.models.heads.linear import Decide
-from aedtk.models.kernels import gru
-from aedtk.models.kernels.conv import CACHE_VALUES
+from aedtk.models.heads.head import Decide, Head
+from aedtk.models.kernels.chain import Feedback, free_running, teacher_forced
 
 
-class ChainHead(nn.Module):
-    """With `conditioned` off, y_<i stays zero: the paper's `gru` ablation."""
+class ChainHead(Head):
+    """Step i scores the class `order[i]`. Without `reads_labels` it is the paper's `gru` head."""
 
+    capturable = True
+    to_steps: Tensor
     to_classes: Tensor
 
-    def __init__(self, width: int, order: list[int], settings: Chain, conditioned: bool) -> None:
+    def __init__(self, width: int, order: list[int], settings: Chain, reads_labels: bool) -> None:
         super().__init__()
-        self.order, self.settings, self.conditioned = order, settings, conditioned
-        self.cell = nn.GRUCell(width + len(order) * conditioned, settings.units)
+        self.order, self.settings, self.reads_labels = order, settings, reads_labels
+        self.cell = nn.GRUCell(width + len(order) * reads_labels, settings.units)
         self.out = nn.Linear(settings.units, 1)
         # Not in the paper: a direct path from r to each class, which makes `linear` a special case.
         self.shortcut = nn.Linear(width, len(order)) if settings.shortcut else None
-        self.register_buffer("to_classes", torch.tensor(order).argsort(), persistent=False)
+        self.register_buffer("to_steps", torch.tensor(order), persistent=False)
+        self.register_buffer("to_classes", self.to_steps.argsort(), persistent=False)
+
+    def plain(self, r: Tensor, feedback: Feedback) -> Tensor:
+        """The equations: r (frames, D) to w · h_i + b (frames, L). `feedback` gives each y_i."""
+        steps = len(self.order)
+        h = r.new_zeros(r.shape[0], self.settings.units)
+        y = r.new_zeros(r.shape[0], steps)
+        logits = []
+        for i, one_hot in enumerate(torch.eye(steps, device=r.device)):
+            h = self.cell(torch.cat([r, y], 1) if self.reads_labels else r, h)
+            logits.append(self.out(h)[:, 0])
+            y = y + one_hot * feedback(i, logits[i])[:, None]
+        return torch.stack(logits, 1)
 
     def logits(self, latent: Tensor, truth: Tensor | None, known: Tensor | None) -> Tensor:
-        """All steps at once, for training: r (frames, D) to logits (frames, L).
-
-        Frames where `known` (frames,) is set are conditioned on `truth` (frames, L), and the
-        others on the chain's own output.
-        """
-        if truth is None or known is not None:
-            with torch.no_grad():
-                own = self._feedback(self.scores(latent, lambda _, z: z > 0.5))
-            truth = (
-                own if truth is None or known is None else torch.where(known[:, None], truth, own)
-            )
-        values = len(self.order) * self.settings.units
-        tile = len(latent) if latent.is_cuda else max(256, CACHE_VALUES // values)
-        logits = torch.cat([*map(self._steps, latent.split(tile), truth.split(tile))])
-        return logits if self.shortcut is None else logits + self.shortcut(latent)
-
-    def _steps(self, latent: Tensor, truth: Tensor) -> Tensor:
-        inputs, from_labels = self._project(latent)
-        each_step, cell = [inputs], self.cell
-        for step, label in enumerate(self.order[:-1]):  # y_i joins the input after step i
-            if self.conditioned:
-                inputs = torch.addmm(inputs, truth[:, label, None], from_labels[step])
-            each_step.append(inputs)
-        states = gru.scan(torch.stack(each_step)[:, None], cell.weight_hh[None], cell.bias_hh[None])
-        return self.out(states[:, 0])[..., 0].T[:, self.to_classes]
+        """Logits (frames, L), with y the truth where that is known, and else the chain's own."""
+        if truth is None:
+            y = self._own_labels(latent)
+        elif known is None:
+            y = truth
+        else:
+            y = torch.where(known[:, None], truth, self._own_labels(latent))
+        logits = teacher_forced(self.cell, self.out, latent, y[:, self.to_steps])
+        return logits[:, self.to_classes] + self._direct(latent)
 
     def scores(self, latent: Tensor, decide: Decide) -> Tensor:
-        """One step at a time, for decoding: r (frames, D) to z (frames, L)."""
-        inputs, from_labels = self._project(latent)
-        state = inputs.new_zeros(inputs.shape[0], self.settings.units)
-        recurrent = self.cell.bias_hh.to(inputs.dtype)
-        direct = None if self.shortcut is None else self.shortcut(latent).float()
-        scores: list[Tensor] = []
-        for step, label in enumerate(self.order):
-            if step:
-                recurrent = linear(state, self.cell.weight_hh, self.cell.bias_hh)
-            state = gru.cell(inputs, recurrent, state)
-            logit = self.out(state)[:, 0].float()
-            z = (logit if direct is None else logit + direct[:, label]).sigmoid()
-            scores.append(z)
-            if self.conditioned:
-                y = decide(label, z) if self.settings.feedback == "decision" else z
-                inputs = torch.addmm(inputs, y[:, None].to(inputs.dtype), from_labels[step])
-        return torch.stack(scores, 1)[:, self.to_classes]
+        """z (frames, L), with y_i the decision on z_i or, if so configured, z_i itself."""
+        direct = self._direct(latent).float()
 
-    def _feedback(self, scores: Tensor) -> Tensor:
-        return (scores > 0.5).float() if self.settings.feedback == "decision" else scores
+        def feedback(i: int, logit: Tensor) -> Tensor:
+            z = (logit + direct[:, self.order[i]]).sigmoid()
+            return decide(self.order[i], z) if self.settings.feedback == "decision" else z
 
-    def _project(self, latent: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
-        """The gates' input from r, the same at every step, and what each y_i = 1 adds to it."""
-        weight, width = self.cell.weight_ih, latent.shape[1]
-        from_latent = linear(latent, weight[:, :width], self.cell.bias_ih)
-        return from_latent, weight[:, width:].T.to(from_latent.dtype).contiguous().split(1)
+        if torch.compiler.is_exporting():
+            logits = self.plain(latent, feedback)
+        else:
+            logits = free_running(self.cell, self.out, latent, len(self.order), feedback)
+        return (logits[:, self.to_classes] + direct).sigmoid()
+
+    @torch.no_grad()
+    def _own_labels(self, latent: Tensor) -> Tensor:
+        z = self.scores(latent, lambda _, z: z > 0.5)
+        return (z > 0.5).to(z.dtype) if self.settings.feedback == "decision" else z
+
+    def _direct(self, latent: Tensor) -> Tensor:
+        if self.shortcut is None:
+            return latent.new_zeros(1, len(self.order))
+        return self.shortcut(latent)

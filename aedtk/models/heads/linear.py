@@ -1,18 +1,11 @@
-"""What every head does, and the baseline head."""
+"""The baseline head."""
 
-from collections.abc import Callable
+from torch import nn
 
-from torch import Tensor, nn
-
-# Given a class's index and its scores (frames,), says in which frames it is active.
-Decide = Callable[[int, Tensor], Tensor]
+from aedtk.models.heads.head import Head
 
 
-class LinearHead(nn.Linear):
+class LinearHead(nn.Linear, Head):
     """z = σ(W r + b): every class on its own."""
 
-    def logits(self, latent: Tensor, truth: Tensor | None, known: Tensor | None) -> Tensor:
-        return self(latent)
-
-    def scores(self, latent: Tensor, decide: Decide) -> Tensor:
-        return self(latent).float().sigmoid()
+    capturable = True

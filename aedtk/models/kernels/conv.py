@@ -1,7 +1,4 @@
-"""A 3×3 convolution, batch norm and max pooling, computed the quickest way.
-
-Every path here is the same function as `max_pool(batch_norm(conv(x)))`.
-"""
+"""Convolution blocks that keep their largest tensors out of memory."""
 
 import math
 from functools import reduce
@@ -11,68 +8,48 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-CACHE_VALUES = 1 << 20  # activations that a CPU works through without leaving its cache
+from aedtk.models.kernels import CACHE_VALUES
 
 
-class ConvBlock(nn.Module):
-    """(batch, inputs, frames, bands) to (batch, outputs, frames / pool[0], bands / pool[1])."""
+def in_tiles(blocks: nn.Module, x: Tensor) -> Tensor:
+    """`blocks(x)`, a few examples at a time. It can't serve for training, with batch statistics."""
+    examples = max(1, CACHE_VALUES // 8 // x[0].numel())
+    return torch.cat([blocks(tile) for tile in x.split(examples)])
 
-    def __init__(self, inputs: int, outputs: int, pool: tuple[int, int]) -> None:
-        super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)  # the norm has the bias
-        self.norm = nn.BatchNorm2d(outputs)
-        self.pool = pool
-        if inputs > 1 or pool == (1, 1):  # else the kernels are used as a matrix
-            self.to(memory_format=torch.channels_last)
 
-    def forward(self, x: Tensor) -> Tensor:
-        pools_one_channel = x.shape[1] == 1 and self.pool != (1, 1)
-        if pools_one_channel and not (x.requires_grad or torch.onnx.is_in_onnx_export()):
-            return self._from_patches(x[:, 0])
-        x = x.contiguous(memory_format=torch.channels_last)
-        if self.training:
-            return functional.max_pool2d(self.norm(self.conv(x)), self.pool)
-        weight, bias = self._folded(*self._running_moments())
-        return functional.max_pool2d(functional.conv2d(x, weight, bias, padding=1), self.pool)
+def first_block(x: Tensor, conv: nn.Conv2d, norm: nn.BatchNorm2d, pool: tuple[int, int]) -> Tensor:
+    """`max_pool(norm(conv(x)))` for x (batch, 1, frames, bands), which gets no gradient.
 
-    def _from_patches(self, x: Tensor) -> Tensor:
-        """The first block, whose full-size output is by far the largest tensor, never stores it.
-
-        With one input channel, the moments that batch norm needs follow from the 9 × 9 moments of
-        the input patches. The norm then folds into the weights even in training.
-        """
-        batch, frames, bands = x.shape
-        patches = _patches(x, self.pool)
-        moments = self._batch_moments(patches) if self.training else self._running_moments()
-        weight, bias = self._folded(*moments)
-        weight = torch.cat([weight.flatten(1), bias[:, None]], 1).T
-        device = x.device.type
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
-        pooled = _PooledProduct.apply(patches.to(dtype), weight.to(dtype))
-        return pooled.view(batch, frames // self.pool[0], bands // self.pool[1], -1).movedim(3, 1)
-
-    def _batch_moments(self, patches: Tensor) -> tuple[Tensor, Tensor]:
-        count = patches.shape[0] * patches.shape[2]
-        with torch.autocast(patches.device.type, enabled=False):
-            # Many short products: a GPU gives one long, thin product a single core.
-            pieces = patches.unflatten(2, (math.gcd(patches.shape[2], 256), -1)).transpose(1, 2)
-            products = torch.stack([(piece @ piece.mT).sum(0) for piece in pieces]).sum(0) / count
-            patch_mean = products[9, :9]
-            covariance = products[:9, :9] - patch_mean.outer(patch_mean)
-            kernels = self.conv.weight.flatten(1)
-            mean, variance = kernels @ patch_mean, (kernels @ covariance * kernels).sum(1)
-        running_mean, running_variance = self._running_moments()
+    The convolution's output, by far the network's largest tensor, is never stored. The moments that
+    batch norm needs follow from those of x's 3 × 3 patches, so the norm folds into the weights.
+    """
+    batch, _, frames, bands = x.shape
+    patches = _patches(x[:, 0], pool)
+    mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
+    if norm.training:
+        running_mean, running_variance, count = mean, variance, x.numel()
+        mean, variance = _output_moments(patches, conv.weight.flatten(1))
         running_mean.lerp_(mean.detach(), 0.1)
         running_variance.lerp_(variance.detach() * (count / max(1, count - 1)), 0.1)
-        return mean, variance.clamp(min=0)
+    scale = norm.weight * (variance.clamp(min=0) + norm.eps).rsqrt()
+    kernels, bias = conv.weight.flatten(1) * scale[:, None], norm.bias - mean * scale
+    weight = torch.cat([kernels, bias[:, None]], 1).T
+    device = x.device.type
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
+    pooled = _PooledProduct.apply(patches.to(dtype), weight.to(dtype))
+    return pooled.view(batch, frames // pool[0], bands // pool[1], -1).movedim(3, 1)
 
-    def _running_moments(self) -> tuple[Tensor, Tensor]:
-        return self.norm.get_buffer("running_mean"), self.norm.get_buffer("running_var")
 
-    def _folded(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
-        """The weight and bias of the one convolution that equals the convolution and its norm."""
-        scale = self.norm.weight * (variance + self.norm.eps).rsqrt()
-        return self.conv.weight * scale[:, None, None, None], self.norm.bias - mean * scale
+def _output_moments(patches: Tensor, kernels: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and variance (channels,) of kernels (channels, 9) times the patches."""
+    count = patches.shape[0] * patches.shape[2]
+    with torch.autocast(patches.device.type, enabled=False):
+        # Many short products: a GPU gives one long, thin product a single core.
+        pieces = patches.unflatten(2, (math.gcd(patches.shape[2], 256), -1)).transpose(1, 2)
+        products = torch.stack([(piece @ piece.mT).sum(0) for piece in pieces]).sum(0) / count
+        patch_mean = products[9, :9]
+        covariance = products[:9, :9] - patch_mean.outer(patch_mean)
+        return kernels @ patch_mean, (kernels @ covariance * kernels).sum(1)
 
 
 def _patches(x: Tensor, pool: tuple[int, int]) -> Tensor:

@@ -1,7 +1,7 @@
 """The GRU recurrence with a hand-written gradient.
 
-It is the same function as `torch.nn.GRU`, several times faster on a CPU: both directions advance
-together, and everything that doesn't depend on the previous step is done outside the loop.
+It is the same function as `torch.nn.GRU`, and faster on a CPU: both directions advance together,
+and everything that doesn't depend on the previous step is done outside the loop.
 
     r, z = σ(x_rz + U_rz h)      n = tanh(x_n + r ⊙ (U_n h + b_n))      h' = n + z ⊙ (h − n)
 """
@@ -12,27 +12,19 @@ import torch
 from torch import Tensor, nn
 
 
-class Gru(nn.GRU):
-    """One batch-first layer: (batch, steps, inputs) to (batch, steps, directions × units)."""
-
-    def __init__(self, inputs: int, units: int, bidirectional: bool) -> None:
-        super().__init__(inputs, units, batch_first=True, bidirectional=bidirectional)
-
-    def states(self, inputs: Tensor) -> Tensor:
-        if inputs.is_cuda or torch.onnx.is_in_onnx_export():  # cuDNN and ONNX have their own
-            with torch.autocast(inputs.device.type, enabled=False):
-                return self(inputs.float())[0]
-        w_in, w_state, b_in, b_state = (
-            torch.stack(weights) for weights in zip(*self.all_weights, strict=True)
-        )
-        steps = inputs.transpose(0, 1).contiguous()  # else `linear` copies its weight each step
-        directions = [steps, steps.flip(0)][: len(w_in)]
-        projected = torch.stack(
-            [nn.functional.linear(*args) for args in zip(directions, w_in, b_in, strict=True)], 1
-        )
-        # Rounding would build up over hundreds of steps, so the state stays in float32.
-        onward, *backward = scan(projected.to(w_in.dtype), w_state, b_state).unbind(1)
-        return torch.cat([onward, *(states.flip(0) for states in backward)], -1).transpose(0, 1)
+def states(gru: nn.GRU, inputs: Tensor) -> Tensor:
+    """`gru(inputs)[0]` for one layer: (batch, steps, inputs) to (batch, steps, outputs)."""
+    w_in, w_state, b_in, b_state = (
+        torch.stack(weights) for weights in zip(*gru.all_weights, strict=True)
+    )
+    steps = inputs.transpose(0, 1).contiguous()  # else `linear` copies its weight each step
+    directions = [steps, steps.flip(0)] if gru.bidirectional else [steps]
+    projected = torch.stack(
+        [nn.functional.linear(*args) for args in zip(directions, w_in, b_in, strict=True)], 1
+    )
+    # Rounding would build up over hundreds of steps, so the state stays in float32.
+    onward, *backward = scan(projected.to(w_in.dtype), w_state, b_state).unbind(1)
+    return torch.cat([onward, *(each.flip(0) for each in backward)], -1).transpose(0, 1)
 
 
 def scan(projected: Tensor, weight: Tensor, bias: Tensor) -> Tensor:

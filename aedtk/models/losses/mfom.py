@@ -1,7 +1,12 @@
 """The maximal figure-of-merit embedding of Kukanov, Hautamäki and Lee (2018).
 
-Scores g and labels y are (..., classes). A row is a clip in tagging and a frame in detection.
-The map from g to s needs the true labels, so it serves training only, never decoding.
+    ψ_k = −g_k + ln(mean of exp(g_j) over k's rivals)      the classes with the other label
+    l_k = σ(α_k ψ_k + β)                                   smooth error
+    s_k = 1 − l_k                                          soft label
+    J   = Σ_k −s_k ln g_k − (1 − s_k) ln(1 − g_k)
+
+Scores g and labels y are (rows, K) for K classes. A row is a clip in tagging and a frame in
+detection. The map from g to s needs the true labels, so it serves training only, never decoding.
 """
 
 import torch
@@ -9,49 +14,49 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 
-def misclassification(scores: Tensor, labels: Tensor) -> Tensor:
-    """The units-vs-zeros measure: ψ_k = −g_k + ln(mean of exp(g_j) over k's rivals).
+def misclassification(g: Tensor, y: Tensor) -> Tensor:
+    """The units-vs-zeros measure ψ (rows, K).
 
-    The rivals of a class are the classes with the other label. Where there are none, the ideal
-    score stands in: 1 for absent ones and 0 for absent zeros.
+    Where a class has no rivals, the ideal score stands in: 1 for the ones and 0 for the zeros.
     """
-    ones = _log_mean_exp(scores, labels, if_empty=1.0)
-    zeros = _log_mean_exp(scores, 1 - labels, if_empty=0.0)
-    return -scores + labels * zeros + (1 - labels) * ones
+    ones = _log_mean_exp(g, y, if_empty=1.0)
+    zeros = _log_mean_exp(g, 1 - y, if_empty=0.0)
+    return -g + y * zeros + (1 - y) * ones
 
 
 def smooth_error(psi: Tensor, alpha: Tensor | float, beta: float) -> Tensor:
-    """l_k = σ(α_k ψ_k + β)"""
+    """l (rows, K), for one α or one a class (K,)."""
     return torch.sigmoid(alpha * psi + beta)
 
 
 def soft_labels(
-    scores: Tensor, labels: Tensor, alpha: Tensor | float = 3.0, beta: float = 0.0, repeats: int = 1
+    g: Tensor, y: Tensor, alpha: Tensor | float = 3.0, beta: float = 0.0, repeats: int = 1
 ) -> Tensor:
-    """s_k = 1 − l_k. The paper applies this map once, and its authors' system three times."""
+    """s (rows, K). The paper applies this map once, and its authors' system three times."""
+    s = g
     for _ in range(repeats):
-        scores = 1 - smooth_error(misclassification(scores, labels), alpha, beta)
-    return scores
+        s = 1 - smooth_error(misclassification(s, y), alpha, beta)
+    return s
 
 
 def mfom_loss(
     logits: Tensor,
-    labels: Tensor,
+    y: Tensor,
     alpha: Tensor | float = 3.0,
     beta: float = 0.0,
     repeats: int = 1,
     through_labels: bool = True,
 ) -> Tensor:
-    """Σ_k −s_k ln g_k − (1 − s_k) ln(1 − g_k) for each row, with g = σ(logits). J is their mean."""
+    """J (rows,), with g = σ(logits). Gradients flow through s unless `through_labels` is off."""
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
-    soft = soft_labels(logits.sigmoid(), labels.to(logits.dtype), alpha, beta, repeats)
-    soft = soft if through_labels else soft.detach()
-    return binary_cross_entropy_with_logits(logits, soft, reduction="none").sum(-1)
+    s = soft_labels(logits.sigmoid(), y.to(logits.dtype), alpha, beta, repeats)
+    s = s if through_labels else s.detach()
+    return binary_cross_entropy_with_logits(logits, s, reduction="none").sum(-1)
 
 
-def _log_mean_exp(scores: Tensor, members: Tensor, if_empty: float) -> Tensor:
+def _log_mean_exp(g: Tensor, members: Tensor, if_empty: float) -> Tensor:
+    """(rows, 1): ln of the mean of exp(g) over the classes where `members` (rows, K) is 1."""
     count = members.sum(-1, keepdim=True)
-    total = (scores.exp() * members).sum(-1, keepdim=True)
-    # An empty row takes ln(1 / 1), so that neither the value nor its gradient is NaN.
-    empty = count == 0
-    return ((total + empty) / (count + empty)).log() + if_empty * empty
+    mean = (g.exp() * members).sum(-1, keepdim=True) / count.clamp(min=1)
+    # The inner choice keeps ln(0) out of the gradient.
+    return torch.where(count > 0, torch.where(count > 0, mean, 1).log(), if_empty)

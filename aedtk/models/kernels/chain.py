@@ -1,0 +1,59 @@
+"""The classifier chain's steps, without multiplying r by the GRU's input weights at each of them.
+
+The gates' input W [r, y_<i] + b changes by one column of W from one step to the next. Logits and
+labels are (frames, L) in the chain's order.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import linear
+
+from aedtk.models.kernels import CACHE_VALUES, gru
+
+# Given a step i and its logits (frames,), gives y_i (frames,).
+Feedback = Callable[[int, Tensor], Tensor]
+
+
+def teacher_forced(cell: nn.GRUCell, out: nn.Linear, r: Tensor, y: Tensor) -> Tensor:
+    """With y known beforehand, all steps are one scan. A CPU takes the frames in tiles."""
+
+    def logits(r: Tensor, y: Tensor) -> Tensor:
+        first, columns = _project(cell, r)
+        inputs = [first]
+        for i in range(y.shape[1] - 1):
+            inputs.append(_with_label(inputs[-1], columns, i, y[:, i]))
+        h = gru.scan(torch.stack(inputs)[:, None], cell.weight_hh[None], cell.bias_hh[None])
+        return out(h[:, 0])[..., 0].T
+
+    tile = max(256, CACHE_VALUES // (y.shape[1] * cell.hidden_size)) if r.is_cpu else len(r)
+    return torch.cat([*map(logits, r.split(tile), y.split(tile))])
+
+
+def free_running(
+    cell: nn.GRUCell, out: nn.Linear, r: Tensor, steps: int, feedback: Feedback
+) -> Tensor:
+    """Each y_i follows from its step's logits, so the steps come one at a time."""
+    inputs, columns = _project(cell, r)
+    h = inputs.new_zeros(len(r), cell.hidden_size)
+    logits = []
+    for i in range(steps):
+        recurrent = linear(h, cell.weight_hh, cell.bias_hh) if i else cell.bias_hh.to(h.dtype)
+        h = gru.cell(inputs, recurrent, h)
+        logits.append(out(h)[:, 0])
+        inputs = _with_label(inputs, columns, i, feedback(i, logits[i]))
+    return torch.stack(logits, 1)
+
+
+def _project(cell: nn.GRUCell, r: Tensor) -> tuple[Tensor, Tensor]:
+    """The gates' input from r (frames, 3 × units), and what each y_i = 1 adds (L, 3 × units)."""
+    for_r, for_y = cell.weight_ih.tensor_split([r.shape[1]], 1)
+    from_r = linear(r, for_r, cell.bias_ih)
+    return from_r, for_y.T.to(from_r.dtype).contiguous()
+
+
+def _with_label(inputs: Tensor, columns: Tensor, i: int, y_i: Tensor) -> Tensor:
+    if not len(columns):  # the `gru` ablation reads no labels
+        return inputs
+    return torch.addmm(inputs, y_i[:, None].to(inputs.dtype), columns[i, None])
