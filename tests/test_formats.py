@@ -4,6 +4,8 @@ They come from the toy corpus of tones. Its audio is left out, since stored feat
 """
 
 import copy
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,8 @@ from aedtk.models.tensor_file import under_prefix
 from aedtk.training.checkpoint import Progress
 from aedtk.training.optimizer import Optimizer
 
-V1 = Path(__file__).with_name("fixtures") / "v1"
+FIXTURES = Path(__file__).with_name("fixtures")
+V1 = FIXTURES / "v1"
 
 
 def test_a_data_directory_features_and_model_give_the_scores_that_they_gave(tmp_path):
@@ -47,3 +50,22 @@ def test_a_checkpoint_restores_weights_and_optimiser():
     stored = under_prefix("optimizer", load_file(V1 / "checkpoint.safetensors"))
     torch.testing.assert_close(optimizer.state_dict(), stored, atol=0, rtol=0)
     assert all(map(torch.equal, state.average.parameters(), model.network.parameters()))
+
+
+def test_a_model_of_the_first_defaults_gives_exactly_the_events_that_it_gave():
+    """It was trained with narrow layers, and each class was then given another smoothing."""
+    found = load_model(FIXTURES / "v1_defaults").detect(FIXTURES / "tones.flac")
+    then = json.loads((FIXTURES / "v1_defaults" / "events.json").read_text())
+    assert [list(event[:3]) for event in found] == [event[:3] for event in then]
+    assert [event.confidence for event in found] == pytest.approx([e[3] for e in then], abs=1e-4)
+
+
+def test_features_of_format_1_are_not_taken_for_audio_that_they_cannot_vouch_for(tmp_path):
+    folder = shutil.copytree(V1, tmp_path / "v1")
+    shutil.copy(FIXTURES / "tones.flac", folder / "clip.wav")
+    (folder / "data" / "reco2dur").unlink()
+    detector, data = load_model(folder), read_datadir(folder / "data")
+    decode_set(detector, data, [folder / "feats.h5"], tmp_path / "out", frame_scores=False)
+    found = read_labels(tmp_path / "out" / "events.tsv").events["clip"]
+    assert found and [e[:3] for e in found] == [e[:3] for e in detector.detect(folder / "clip.wav")]
+    assert (folder / "feats.h5").read_bytes() == (V1 / "feats.h5").read_bytes()

@@ -197,9 +197,12 @@ def _mean_decoder(decoders: list[EventDecoder]) -> EventDecoder:
     """An ensemble's rules: the mean of its models' levels, and the median of their smoothing."""
     rules = []
     for own in zip(*(decoder.rules for decoder in decoders), strict=True):
-        methods, threshold, share, smoothing, edge_level, length = zip(*own, strict=True)
-        means = [fmean(values) for values in (threshold, share, edge_level, length)]
-        rules.append(Rule(methods[0], means[0], means[1], int(median(smoothing)), *means[2:]))
+        methods, thresholds, shares, smoothing, edge_levels, lengths = zip(*own, strict=True)
+        method, threshold, share = methods[0], fmean(thresholds), fmean(shares)
+        if method != "runs":  # its level is fitted apart from its threshold, so shares vary widely
+            share = fmean(rule.level for rule in own) / threshold
+        others = int(median(smoothing)), fmean(edge_levels), fmean(lengths)
+        rules.append(Rule(method, threshold, share, *others))
     return replace(decoders[0], rules=rules)
 
 

@@ -12,6 +12,7 @@ from aedtk.events.fitting import Scored
 from aedtk.events.smoothing import smooth
 
 CONFIDENT = 0.4
+HIGHEST_THRESHOLD = 0.8  # missing labels drive a fitted one up, which would hide them
 NEAR_FRAMES = 3  # a detection this close to a label may belong to it
 CLUSTER = 3  # detections in one stretch without a label
 LEAST_SHARE = 0.05  # of the labelled events
@@ -23,6 +24,8 @@ def partial_labels_note(
     """A message if confident false alarms cluster where nothing at all is labelled."""
     if not all(excerpt.has_times for excerpt in excerpts):
         return None
+    lowered = [min(rule.threshold, HIGHEST_THRESHOLD) for rule in decoder.rules]
+    decoder = decoder.with_thresholds(dict(zip(decoder.classes, lowered, strict=True)))
     clustered, places = 0, []
     for (scores, start), excerpt in zip(scored, excerpts, strict=True):
         events = decoder.stream(smooth([scores], [rule.smoothing for rule in decoder.rules]))

@@ -5,6 +5,7 @@ front ends, goes into further parts in a folder beside it, so nothing is ever re
 """
 
 import json
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -32,6 +33,11 @@ class FeatureStore:
         with suppress(OSError, ValueError):
             self._digests = json.loads(self._record.read_bytes())
         self.refresh()
+
+    @property
+    def is_writable(self) -> bool:
+        """Another user's features can be read all the same."""
+        return all(os.access(p, os.W_OK) for p in (self.path.parent, self.folder) if p.exists())
 
     def refresh(self) -> None:
         """Open the parts again, since another run may have added to them."""

@@ -20,6 +20,7 @@ from aedtk.inference.windows import window_frames
 from aedtk.training.targets import edge_targets, event_roll
 
 MARGIN = 0.125  # of a window: audio that a crop may take from beyond its excerpt, as context
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # the fields of a batch
 
 
 class Batch(NamedTuple):
@@ -140,34 +141,36 @@ class Cropper:
             starts = np.clip(starts, 0, np.maximum(0, self.totals[chosen] - span))
         return list(map(Crop, chosen.tolist(), starts.astype(int).tolist(), speeds.tolist()))
 
-    def cut(self, crop: Crop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def cut(self, crop: Crop) -> Rows:
         """Rows of a `Batch`: one, or a bag's."""
-        frames, stride = self.examples[crop.example].recording.frames, self.stride
-        events, classes = self.reference.events_in(crop.example), self.reference.classes
-        steps = 1 if self.plan.model.task == "tagging" else self.window // stride
+        frames = self.examples[crop.example].recording.frames
         rows = crop.start + (np.arange(self.window * self.bag) * crop.speed + 0.5).astype(int)
-        first, count = self.firsts[crop.example], self.frames[crop.example]
-        if self.tagged:
-            targets = np.zeros(
-                (self.bag, steps, classes * (1 + 2 * self.plan.model.edges)), np.float32
-            )
-            targets[..., events.label] = 1
-            known = self.reference.known_tags[crop.example]
-            bag = frames[first + (rows - first) % count].reshape(self.bag, self.window, -1)
-            return bag, targets, np.broadcast_to(known, (self.bag, steps, classes))
+        return (self._cut_bag if self.tagged else self._cut_window)(crop, frames, rows)
 
+    def _cut_bag(self, crop: Crop, frames: np.ndarray, rows: np.ndarray) -> Rows:
+        first, count = self.firsts[crop.example], self.frames[crop.example]
+        bag = frames[first + (rows - first) % count].reshape(self.bag, self.window, -1)
+        known, model = self.reference.known_tags[crop.example], self.plan.model
+        steps = 1 if model.task == "tagging" else self.window // self.stride
+        labels = self.reference.events_in(crop.example).label
+        targets = np.zeros((self.bag, steps, len(known) * (1 + 2 * model.edges)), np.float32)
+        targets[..., labels[known[labels]]] = 1
+        return bag, targets, np.broadcast_to(known, (self.bag, steps, len(known)))
+
+    def _cut_window(self, crop: Crop, frames: np.ndarray, rows: np.ndarray) -> Rows:
+        stride, classes, edges = self.stride, self.reference.classes, self.plan.model.edges
         # Past the end of a recording the crop repeats, which keeps batch norm's statistics true.
         real = max(1, int((rows[stride // 2 :: stride] < len(frames)).sum()))
         rows = np.resize(rows[: real * stride].clip(max=len(frames) - 1), self.window)
         times = crop.start * self.hop, self.hop * stride * crop.speed, real
-        targets = (edge_targets if self.plan.model.edges else event_roll)(events, *times, classes)
-        mask = np.zeros((steps, classes), bool)
+        mask = np.zeros((self.window // stride, classes), bool)
         mask[:real] = self.reference.known(crop.example, *times)
-        return (
-            frames[rows][None],
-            targets[np.arange(steps) % real][None].astype(np.float32),
-            mask[None],
-        )
+        events = self.reference.events_in(crop.example)
+        targets = (edge_targets if edges else event_roll)(events, *times, classes)
+        # Mixing and a chain's teacher forcing would pass on a label that the mask hides.
+        targets = targets * np.tile(mask[:real], 1 + 2 * edges)
+        targets = targets[np.arange(len(mask)) % real].astype(np.float32)
+        return frames[rows][None], targets[None], mask[None]
 
     def _centres(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Examples and frames: anywhere, or else near an event with every class equally likely."""

@@ -13,6 +13,8 @@ from aedtk.models.network import Network
 from aedtk.models.tensor_file import load_tensors, save_tensors, under_prefix, with_prefix
 from aedtk.training.optimizer import Optimizer
 
+REMEDY = "Delete it to train from the start."
+
 
 @dataclass
 class Progress:
@@ -40,7 +42,7 @@ class Progress:
         """Take over a checkpoint of the same data and settings, if there is one."""
         if not path.exists():
             return False
-        tensors, about = load_tensors(path, "checkpoint", "Delete it to train from the start.")
+        tensors, about = load_tensors(path, "checkpoint", REMEDY)
         if about["fingerprint"] != fingerprint:
             return False
         self.network.load_state_dict(under_prefix("network", tensors))
@@ -50,3 +52,7 @@ class Progress:
         self.kept = under_prefix("kept", tensors)
         self.step, self.seconds, self.history = about["step"], about["seconds"], about["history"]
         return True
+
+
+def fingerprint_of(path: Path) -> str:
+    return load_tensors(path, "checkpoint", REMEDY)[1]["fingerprint"]

@@ -14,6 +14,7 @@ from aedtk.errors import UserError
 from aedtk.models.model import Model
 from aedtk.scoring.identity import SETTINGS_FILE
 from aedtk.storage.files import append_text, copy_file, fingerprint, remove_leftovers, write_text
+from aedtk.training.checkpoint import fingerprint_of
 
 PLAN = "plan.yaml"
 # What follows from a model, in the order that it is moved aside before the model itself.
@@ -55,6 +56,14 @@ class SystemFolder:
                 shutil.rmtree(target / product, ignore_errors=True)
                 (self.path / product).replace(target / product)
         say(f"The data or settings have changed. The earlier model is now in {target}")
+
+    def keep_other_checkpoint(self, wanted: str) -> None:
+        """Move an unfinished run of other data or settings under previous/."""
+        if self.checkpoint.exists() and (found := fingerprint_of(self.checkpoint)) != wanted:
+            target = self.path / "previous" / found
+            target.mkdir(parents=True, exist_ok=True)
+            self.checkpoint.replace(target / self.checkpoint.name)
+            say(f"The checkpoint is of other data or settings. It is now in {target}")
 
     def log(self, line: str) -> None:
         say(line)

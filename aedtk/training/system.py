@@ -89,6 +89,7 @@ class Training:
             if self.group.leads:
                 stack.enter_context(locked(folder.model))
                 stack.enter_context(locked(folder.checkpoint))
+                folder.keep_other_checkpoint(wanted)
             self.group.wait_for_all()
             found = folder.finished_fingerprint()
             self.group.wait_for_all()
@@ -135,7 +136,7 @@ class Training:
         ):
             folder.log(hint)
         decoder = self._final_decoder(tuned.decoder, known).to_dict()
-        rates = lowest_rates(self.kinds[0], sets.classes, self.front_end)
+        rates = self._lowest_rates(known)
         ScoreFile(folder.model, network).write(self.valid.examples, tuned.scored)
         folder.finish(Model(self.front_end, network, decoder, tuned.f1, rates, wanted), history)
 
@@ -146,7 +147,10 @@ class Training:
         if plan.train.prior_bias:
             network.start_at(class_priors(self.sets, self.front_end.hop * network.encoder.stride))
         if self.init and self.source:
-            return network, inherit_weights(network, self.source.network, self.init)
+            known = inherit_weights(network, self.source.network, self.init)
+            earlier = EventDecoder.from_dict(self.source.decoder)
+            rules = dict(zip(earlier.classes, earlier.rules, strict=True))
+            return network, [name for name in known if rules[name].threshold < 1]
         set_normalisation(network, self.examples, self.front_end)
         return network, []
 
@@ -161,6 +165,14 @@ class Training:
                 rule = earlier.rules[list(earlier.classes).index(name)]
                 rules[label] = rule if rule.method == rules[label].method else rules[label]
         return replace(decoder, rules=rules)
+
+    def _lowest_rates(self, known: list[str]) -> list[float]:
+        """A known class with no new events keeps its old figure."""
+        rates = lowest_rates(self.kinds[0], self.sets.classes, self.front_end)
+        for label, name in enumerate(self.sets.classes):
+            if self.source and name in known and not self.sets.strong.reference.totals[label]:
+                rates[label] = self.source.lowest_rates[self.source.network.classes.index(name)]
+        return rates
 
     def _notes(self, plan: Plan, known: list[str]) -> Iterator[str]:
         sets = self.sets

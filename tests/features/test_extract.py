@@ -1,4 +1,6 @@
+import os
 import shutil
+from itertools import count
 
 import h5py
 import numpy as np
@@ -132,3 +134,63 @@ def test_sets_that_use_the_same_ids_get_their_own_frames(tmp_path, front_end):
         extract_features(FeatureStore([data.path / "feats.h5"]), data, front_end)
     store = FeatureStore([data.path / "feats.h5" for data in sets])
     assert [len(store.find(data, front_end)["r0"].frames) for data in sets] == [6, 11]
+
+
+def test_features_go_by_content_and_not_by_size_or_time(own_toy, front_end):
+    first, second = (own_toy.root / "audio" / f"clip0{number}.wav" for number in (0, 1))
+    own_toy.extract()
+    before, stat = stored(own_toy.feats, own_toy.read("all"), front_end), first.stat()
+    os.utime(second, (0, 0))
+    assert "up to date" in own_toy.extract()
+    soundfile.write(first, soundfile.read(first)[0] / 2, 8000)
+    os.utime(first, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert first.stat().st_size == stat.st_size
+    assert "1 extracted, 55 reused" in own_toy.extract()
+    after = stored(own_toy.feats, own_toy.read("all"), front_end)
+    assert np.median(before["clip00"] - after["clip00"]) == pytest.approx(np.log(4), abs=0.01)
+
+
+def test_each_channel_has_its_own_features(tmp_path, front_end):
+    data, store = noise_set(tmp_path / "audio", [8000]), FeatureStore([tmp_path / "feats.h5"])
+    samples = soundfile.read(data.audio["r0"])[0]
+    soundfile.write(data.audio["r0"], np.c_[samples, samples / 2], 8000)
+    data.audio["r1"], data.channels = data.audio["r0"], {"r0": "1", "r1": "2"}
+    left, right = (each.frames for each in load_features(store, data, front_end).values())
+    assert np.median(left - right) == pytest.approx(np.log(4), abs=0.01)
+
+
+def test_a_second_data_directory_keeps_the_first_ones_features(tmp_path, front_end):
+    sets = [noise_set(tmp_path / "a", [800, 2400]), noise_set(tmp_path / "b", [1600])]
+    for data in sets:
+        extract_features(FeatureStore([tmp_path / "feats.h5"]), data, front_end)
+    found = [stored(tmp_path / "feats.h5", data, front_end) for data in sets]
+    assert [list(map(len, frames.values())) for frames in found] == [[6, 16], [11]]
+
+
+def test_an_extraction_that_was_cut_off_goes_on_from_there(own_toy, front_end, monkeypatch):
+    whole, stream, calls = own_toy.read("all"), LogMel.stream, count()
+    expected = {id_: x.copy() for id_, x in stored(own_toy.feats, whole, front_end).items()}
+
+    def failing_stream(self, blocks):
+        number = next(calls)
+        for frames in stream(self, blocks):
+            yield frames
+            if number >= 20:
+                raise InterruptedError
+
+    own_toy.feats.unlink()
+    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
+        patch.setattr(LogMel, "stream", failing_stream)
+        extract_features(FeatureStore([own_toy.feats]), whole, front_end, jobs=1)
+    assert "36 extracted, 20 reused" in own_toy.extract()
+    found = stored(own_toy.feats, whole, front_end)
+    assert all(np.array_equal(found[id_], frames) for id_, frames in expected.items())
+
+
+def test_features_in_a_read_only_folder_serve_for_training(own_toy, tmp_path, monkeypatch):
+    for lock in own_toy.root.glob(".*.lock"):
+        lock.unlink()
+    before, access = sorted(own_toy.root.rglob("*")), os.access
+    monkeypatch.setattr(os, "access", lambda p, *a, **k: p != own_toy.root and access(p, *a, **k))
+    assert "Training" in own_toy.train(tmp_path / "exp", "augment.band_shift=auto")
+    assert sorted(own_toy.root.rglob("*")) == before

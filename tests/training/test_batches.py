@@ -120,3 +120,28 @@ def test_a_student_that_agrees_with_its_teacher_stays_put(small_network):
     objective = Objective(lambda *_: logits, teacher, [1, 0, 1])
     objective(Batch(torch.zeros(2, 100, 16), targets, mask), torch.tensor(1.0)).backward()
     assert logits.grad[0].min() > 1e-3 and logits.grad[1].abs().max() < 1e-7
+
+
+@pytest.mark.parametrize("frames", [380, 400, 700])
+def test_a_bag_covers_its_whole_clip_and_nothing_else(small_network, frames):
+    plan = small_network("train.bag=4", "augment.stretch=0.3").plan
+    start, stop = 2, 2 + frames * HOP
+    clip = Excerpt("", start, stop, [Event(start, stop, "b")], [Region(start, stop)], False)
+    batches = Batches([[], [Example(clip, timed(1000))], []], CLASSES, plan, HOP, 2)
+    for step in range(5):
+        features, targets, mask = batches[step]
+        assert mask.all() and (targets == torch.tensor([0, 1, 0])).all()
+        for bag in features[..., 0].reshape(-1, 4 * 100):
+            heard = np.unique([start, *bag, stop])
+            assert heard[-1] - heard[0] == pytest.approx(stop - start)
+            assert np.diff(heard).max() < 2.5 * HOP
+
+
+def test_the_teacher_may_hear_a_class_that_the_tags_leave_unknown(small_network):
+    teacher = small_network("mixed.weak_weight=0")
+    teacher.head.bias.data.fill_(20)
+    logits, mask = torch.zeros(2, 50, 3, requires_grad=True), torch.ones(2, 50, 3, dtype=torch.bool)
+    mask[1, :, 2] = False
+    batch = Batch(torch.zeros(2, 100, 16), torch.zeros(2, 50, 3), mask)
+    Objective(lambda *_: logits, teacher, [1, 1, 0])(batch, torch.tensor(1.0)).backward()
+    assert (logits.grad[1] < 0).all(0).tolist() == [False, False, True]

@@ -41,12 +41,13 @@ finally:
 """
 
 
-def test_two_processes_read_disjoint_data_and_end_with_one_model(toy, tmp_path):
+def test_two_processes_read_disjoint_data_and_stop_early_with_one_model(toy, tmp_path):
     (tmp_path / "watched.py").write_text(WATCHED)
     with socket.create_server(("127.0.0.1", 0)) as free:
         place = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *place]
-    settings = "model.head=chain", "train.crops=fixed", "train.epochs=8", "train.optimizer=muon"
+    settings = "model.head=chain", "train.crops=fixed", "train.epochs=30", "train.optimizer=muon"
+    settings += ("train.patience=1",)
     command = [*torchrun, "watched.py", *toy.train_command(tmp_path / "exp", *settings)]
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     environment = os.environ | {"GLOO_SOCKET_IFNAME": loopback, "OMP_NUM_THREADS": "1"}
@@ -59,5 +60,6 @@ def test_two_processes_read_disjoint_data_and_end_with_one_model(toy, tmp_path):
     first_epoch = leader["crops"][:32] + other["crops"][:32]
     assert sorted(first_epoch) == [(clip, start) for clip in range(32) for start in (0, 100)]
     assert all(map(torch.equal, leader["weights"], other["weights"]))
+    assert len(leader["crops"]) == len(other["crops"]) and "stopped gaining" in result.stderr
     assert leader["writes"] and not other["writes"]
     assert np.mean(Model.load(tmp_path / "exp").valid_f1) > 0.85

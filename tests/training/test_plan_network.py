@@ -23,8 +23,9 @@ CLASSES = ["short", "long"]
 def planned(data_of):
     def plan(recordings=10, seconds=60, event_seconds=2.0, rate=44100, classes=(), config=None):
         events = [(0, min(event_seconds, seconds), "short"), (0, seconds / 2, "long")]
+        events += [(0, 1, name) for name in classes]
         train = data_of("train", seconds, [events] * recordings, [*CLASSES, *classes])
-        sets = Sets([train], data_of("valid", seconds, [events], CLASSES))
+        sets = Sets([train], data_of("valid", seconds, [events[:2]], CLASSES))
         return plan_system(Draft(config or {}), sets, FRONT_END, rate)
 
     return plan
@@ -57,7 +58,7 @@ def test_small_corpora_get_more_epochs(planned):
 
 
 def test_many_classes_get_a_wider_gru_up_to_a_limit(planned):
-    counts = 0, 10, 100, 1000, 2000
+    counts = 0, 10, 100, 400, 500
     units = [planned(classes=list(map(str, range(n)))).model.gru_units for n in counts]
     assert units[0] == units[1] < units[2] < units[3] == units[4]
 

@@ -1,7 +1,10 @@
 """What running `aedtk train` again does to a system's folder."""
 
+import json
 import os
 import shutil
+from itertools import count
+from pathlib import Path
 
 import pytest
 import torch
@@ -10,6 +13,7 @@ from aedtk import UserError
 from aedtk.models.tensor_file import load_tensors
 from aedtk.training import loop
 from aedtk.training.objective import Objective
+from aedtk.training.validation import Validation
 
 
 def model_in(folder):
@@ -27,10 +31,11 @@ def at_step(monkeypatch, step, change):
     monkeypatch.setattr(Objective, "__call__", objective)
 
 
-def interrupt(toy, folder, step, *settings, **keywords):
-    def power_cut(_):
-        raise UserError("power cut")
+def power_cut(*_):
+    raise UserError("power cut")
 
+
+def interrupt(toy, folder, step, *settings, **keywords):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(UserError, match="power cut"):
         at_step(patch, step, power_cut)
         toy.train(folder, *settings, **keywords)
@@ -132,9 +137,11 @@ def test_a_resumed_run_ends_with_the_same_bytes(toy, tmp_path, settings, extra):
     assert not (tmp_path / "cut" / "checkpoint.safetensors").exists()
 
 
-def test_a_checkpoint_of_other_settings_is_not_resumed_and_a_damaged_one_is_named(toy, tmp_path):
+def test_a_checkpoint_of_other_settings_is_kept_and_a_damaged_one_is_named(toy, tmp_path):
     interrupt(toy, tmp_path, 3)
+    unfinished = (tmp_path / "checkpoint.safetensors").read_bytes()
     assert "Resuming" not in toy.train(tmp_path, "train.seed=7")
+    assert [path.read_bytes() for path in tmp_path.glob("previous/*/check*")] == [unfinished]
     interrupt(toy, tmp_path, 3)
     os.truncate(tmp_path / "checkpoint.safetensors", 5000)
     with pytest.raises(UserError, match=r"checkpoint\.safetensors is damaged.*Delete it"):
@@ -148,3 +155,39 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(toy, tmp_path,
     tensors, about = load_tensors(tmp_path / "checkpoint.safetensors", "checkpoint", "")
     assert about["step"] == 5 and all(tensor.isfinite().all() for tensor in tensors.values())
     assert not (tmp_path / "model.safetensors").exists()
+
+
+def test_a_checkpoint_of_format_1_is_kept(toy, tmp_path):
+    old = Path(__file__).parents[1] / "fixtures" / "v1" / "checkpoint.safetensors"
+    shutil.copy(old, tmp_path)
+    messages = toy.train(tmp_path)
+    (kept,) = tmp_path.glob("previous/*/checkpoint.safetensors")
+    assert kept.read_bytes() == old.read_bytes() and str(kept.parent) in messages
+
+
+@pytest.mark.parametrize("keep", ["average", "best"])
+def test_a_run_that_stops_early_ends_alike_wherever_it_is_cut(toy, tmp_path, monkeypatch, keep):
+    settings = "train.epochs=20", "train.patience=2", f"train.keep={keep}"
+    assert "stopped gaining" in toy.train(tmp_path / "calm", *settings, train="few")
+    history = json.loads((tmp_path / "calm" / "history.json").read_text())
+    assert history[-1]["epoch"] < 20
+    interrupt(toy, tmp_path / "before", history[-1]["step"], *settings, train="few")
+    with monkeypatch.context() as patch, pytest.raises(UserError, match="power cut"):
+        patch.setattr(loop, "CHECKPOINT_SECONDS", -1)
+        patch.setattr("aedtk.training.folder.SystemFolder.finish", power_cut)
+        toy.train(tmp_path / "after", *settings, train="few")
+    for name in ("before", "after"):
+        assert "Resuming" in toy.train(tmp_path / name, *settings, train="few")
+        assert model_in(tmp_path / name) == model_in(tmp_path / "calm")
+
+
+@pytest.mark.parametrize(
+    ("gain", "patience", "stops"), [(0, 2, True), (0.05, 2, False), (0, 0, False)]
+)
+def test_training_goes_on_while_validation_gains(toy, tmp_path, monkeypatch, gain, patience, stops):
+    tune, figures = Validation.tune, count(0.3, gain)
+    monkeypatch.setattr(
+        Validation, "tune", lambda *a, **k: tune(*a, **k)._replace(figure=next(figures))
+    )
+    toy.train(tmp_path, "train.epochs=10", f"train.patience={patience}", train="few")
+    assert (json.loads((tmp_path / "history.json").read_text())[-1]["epoch"] < 10) == stops

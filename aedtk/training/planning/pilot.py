@@ -31,6 +31,8 @@ class Pilot:
         (self.rows, self.truth), (self.valid_rows, self.valid_truth) = (
             _rows(snippets, front_end, frame, span) for snippets in (train, valid)
         )
+        heard = self.truth.any(0)  # classes.txt also lists those that only the test set has
+        self.truth, self.valid_truth = self.truth[:, heard], self.valid_truth[:, heard]
         self.mean, self.deviation = self.rows.mean((0, 1)), self.rows.std((0, 1)).clamp(min=0.1)
 
     def error(self, band_shift: float) -> float:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import numpy as np
 
@@ -49,18 +49,18 @@ def plan_features(draft: Draft, sets: Sets, store: FeatureStore) -> Features:
     if pretrained or None in keys:
         return draft.plan().features
 
-    relevant = ("features.", "model.time_pool", "model.bands", "augment.band_shift")
+    relevant = ("features.", "model.time_pool", "model.band", "augment.band_shift")
     given = {key: value for key, value in draft.values.items() if key.startswith(relevant)}
     labels = [excerpt[1:] for _, excerpts in labelled for excerpt in excerpts]
     path = store.folder / f"plan.{fingerprint(__version__, given, keys, labels)}.json"
-    with locked(store.path):
+    with locked(store.path) if store.is_writable else nullcontext():
         choices = None
         with suppress(FileNotFoundError, ValueError):
             choices = json.loads(path.read_bytes())
         if choices is None:
             plan_front_end(trial := draft.copy(), sets)
             choices = [(k, v, trial.reasons[k]) for k, v in trial.values.items() if k not in draft]
-            if choices:
+            if choices and store.is_writable:
                 write_text(path, json.dumps(choices))
     for choice in choices:
         draft.choose(*choice)
@@ -132,7 +132,7 @@ def _plan_encoder(draft: Draft, sets: Sets, front_end: FrontEnd, recorded_rate: 
         draft.values |= {"model.background": 0, "model.relative_level": False}
     width = draft.get("model.bands", front_end.width)
     halvings = math.floor(math.log2(max(1, width / 2)))
-    pools = [1 + (block < halvings) for block in range(blocks)]
+    pools = [1 + (block < halvings and width % 2 ** (block + 1) == 0) for block in range(blocks)]
     pool = math.prod(
         draft.choose("model.band_pool", pools, "Each block halves the bands, down to two")
     )
@@ -148,7 +148,7 @@ def _plan_encoder(draft: Draft, sets: Sets, front_end: FrontEnd, recorded_rate: 
     pools = [1 + (block < halvings) for block in range(blocks or halvings)]
     reason = f"{scale.reason}, so an output frame lasts about {duration(scale.frame)}"
     stride = math.prod(draft.choose("model.time_pool", pools, reason))
-    units = int(np.clip(UNITS_PER_CLASS * len(sets.classes), *UNIT_LIMITS))
+    units = int(np.clip(UNITS_PER_CLASS * np.count_nonzero(sets.counts), *UNIT_LIMITS))
     draft.choose(
         "model.gru_units", units, f"Two a class, from {UNIT_LIMITS[0]} to {UNIT_LIMITS[1]}"
     )
@@ -191,7 +191,7 @@ def _stretch(sets: Sets) -> tuple[float, str]:
     """A class whose length hardly varies is partly known by it."""
     events = sets.strong.reference.events
     events = events.take(events.length > 0)
-    if len(events.label) < 5 * len(sets.classes):
+    if len(events.label) < 5 * np.count_nonzero(sets.counts):
         return MOST_STRETCH, "Nothing shows that lengths are fixed"
     spread = np.abs(np.log(events.length / sets.typical_lengths()[events.label]))
     stretch = round(float(np.clip(np.quantile(spread, 0.7), 0.1, MOST_STRETCH)), 2)

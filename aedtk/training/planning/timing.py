@@ -30,7 +30,7 @@ def time_scale(sets: Sets, rate: int) -> Scale:
     if not len(events.label):
         frame = _round_down(float(np.clip(USUAL_FRAME * rate, *SAMPLES_PER_FRAME)) / rate)
         return Scale(frame, math.inf, "Tags say nothing of how long sounds last")
-    lengths, spacings = sets.typical_lengths(), onset_spacings(events)
+    lengths, spacings = sets.typical_lengths()[np.unique(events.label)], onset_spacings(events)
     collar = suited_tolerance(events).collar
     coarsest = max(USUAL_FRAME, collar / FRAMES_PER_COLLAR, SAMPLES_PER_FRAME[0] / rate)
     limits = {"Longer frames would blur the events' edges": coarsest}

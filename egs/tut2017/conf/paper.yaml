@@ -7,6 +7,7 @@ features:
   n_fft: 1024
   bands: 64
 model:
+  head: chain
   window: 5.12  # 512 frames
   bands: 64
   relative_level: false
