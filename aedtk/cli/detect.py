@@ -7,7 +7,7 @@ from typing import Annotated, cast
 
 import typer
 
-from aedtk.cli.options import Ensemble, Gpus, ModelFile
+from aedtk.cli.options import Channel, Ensemble, Gpus, ModelFile
 from aedtk.cli.startup import importing_torch
 from aedtk.errors import UserError, some
 
@@ -46,9 +46,7 @@ def detect(
     merge_gap: Annotated[
         float, typer.Option(min=0, help="Join a class's events at most this many seconds apart.")
     ] = 0,
-    channel: Annotated[
-        str, typer.Option(metavar="auto|mix|N", help="The channel to hear, counting from 1.")
-    ] = "auto",
+    channel: Channel = "auto",
     ensemble: Ensemble = None,
     nj: Annotated[
         int | None, typer.Option(min=1, help="Files read at a time. Without it, one a core.")

@@ -28,6 +28,7 @@ COMMANDS: list[str] = [
     "results",
     "report",
     "detect",
+    "review",
     "count",
     "export",
     "new_recipe",

@@ -38,3 +38,21 @@ SearchedAudio = Annotated[
     list[Path],
     typer.Argument(metavar="AUDIO_OR_DIR...", help="The files or folders that were searched."),
 ]
+Channel = Annotated[
+    str, typer.Option(metavar="auto|mix|N", help="The channel to hear, counting from 1.")
+]
+MaxFrequency = Annotated[
+    float | None,
+    typer.Option(
+        min=1, metavar="HZ", help="The top of the spectrograms.", show_default="suits the sound"
+    ),
+]
+Speed = Annotated[
+    float | None,
+    typer.Option(
+        min=0.001,
+        max=1000,
+        help="The speed of playback: 0.1 is ten times slower and lower.",
+        show_default="1, unless the sound is beyond hearing",
+    ),
+]

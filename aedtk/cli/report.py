@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from aedtk.cli.options import Collar, Onsets
+from aedtk.cli.options import Collar, MaxFrequency, Onsets, Speed
 
 
 def report(
@@ -20,31 +20,15 @@ def report(
         float | None,
         typer.Option(min=0.001, help="The excerpts' length.", show_default="suits each error"),
     ] = None,
-    max_frequency: Annotated[
-        float | None,
-        typer.Option(
-            min=1,
-            metavar="HZ",
-            help="The top of the spectrograms.",
-            show_default="above the highest active band",
-        ),
-    ] = None,
-    speed: Annotated[
-        float | None,
-        typer.Option(
-            min=0.001,
-            max=1000,
-            help="The speed of playback: 0.1 is ten times slower and lower.",
-            show_default="1, unless the sound is beyond hearing",
-        ),
-    ] = None,
+    max_frequency: MaxFrequency = None,
+    speed: Speed = None,
 ) -> None:
     """Write one HTML page with a system's curves, confusions and worst errors to listen to.
 
     Example: aedtk report data/eval/test exp/default_chain/eval
     """
-    from aedtk.experiments.report.excerpts import Scale
     from aedtk.experiments.report.page import write_report
+    from aedtk.experiments.report.view import Scale
     from aedtk.scoring.comparison import ScoreOptions
 
     output = output or system_dir / "report.html"

@@ -18,7 +18,8 @@ class Metric(StrEnum):
 def tune(
     model: ModelFile,
     data_dir: Annotated[
-        Path, typer.Argument(help="Labelled audio that the model didn't train on.")
+        Path,
+        typer.Argument(help="Labelled audio that the model didn't train on, or verdicts."),
     ],
     metric: Annotated[
         Metric, typer.Option(help="The F1 to aim at. Training aims at the mean of both.")
@@ -51,7 +52,12 @@ def tune(
         from aedtk.data.datadir import read_datadir
         from aedtk.detection.tune import tune_model, tuning_table, unmet
         from aedtk.models.runtime import choose_device
+        from aedtk.review.judging.folder import VERDICTS_FILE
+        from aedtk.review.judging.thresholds import tune_to_sample
 
+    if (data_dir / VERDICTS_FILE).exists():
+        stdout.print(tune_to_sample(model, data_dir, precision, output))
+        return
     levels = ("event", "segment") if metric is Metric.both else (metric.value,)
     data, device = read_datadir(data_dir), choose_device(ngpu)
     aims = {"levels": levels, "precision": precision, "recall": recall}

@@ -35,10 +35,7 @@ def tune_model(
     **aims: Any,
 ) -> Fit:
     """Write the model with rules for the `Goal` of `aims`. Classes not in `data` keep theirs."""
-    path = model_file(path)
-    target = model_file(output) if output else path
-    if target != path and target.exists():
-        raise UserError(f"{target} exists, and would be lost. Name a new file with --output.")
+    path, target = model_file(path), tuned_file(path, output)
     with locked(target):
         model = Model.load(path)
         network, old = model.network, EventDecoder.from_dict(model.decoder)
@@ -70,6 +67,14 @@ def tune_model(
         rules = [new if count and kept.threshold < 1 else kept for new, kept, count in pairs]
         replace(model, decoder=replace(fit.decoder, rules=rules).to_dict()).save(target)
     return fit
+
+
+def tuned_file(path: Path, output: Path | None) -> Path:
+    """Where a tuned model goes: over itself, or to a new file."""
+    target = model_file(output or path)
+    if target != model_file(path) and target.exists():
+        raise UserError(f"{target} exists, and would be lost. Name a new file with --output.")
+    return target
 
 
 def _with_lengths(decoder: EventDecoder, reference: Reference) -> EventDecoder:

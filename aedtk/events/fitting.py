@@ -162,7 +162,7 @@ def _best(
     merit -= 1e-9 * np.abs(THRESHOLDS - 0.5)
     settings, steps = np.divmod(merit.reshape(len(merit), -1).argmax(1), len(THRESHOLDS))
     rules = [
-        _at_threshold(decoders[setting].rules[label], float(THRESHOLDS[step]))
+        decoders[setting].rules[label].at_threshold(float(THRESHOLDS[step]))
         for label, (setting, step) in enumerate(zip(settings, steps, strict=True))
     ]
     chosen = np.arange(len(rules)), settings, steps
@@ -177,13 +177,6 @@ def _edges(decoder: EventDecoder, scores: np.ndarray) -> tuple[list[Edge | Mark]
     blocks = np.split(decoder.by_output(scores), range(BLOCK_FRAMES, len(scores), BLOCK_FRAMES))
     parts = [*map(finder.feed, blocks), finder.finish()]
     return [e for edges, _ in parts for e in edges], [p for _, points in parts for p in points]
-
-
-def _at_threshold(rule: Rule, threshold: float) -> Rule:
-    """The rule with another threshold and the same level."""
-    if rule.method == "runs":  # every run's peak is above the level anyway
-        threshold = max(threshold, rule.level)
-    return rule._replace(threshold=threshold, level_share=rule.level / threshold)
 
 
 def _shrunk(f1: np.ndarray, examples: np.ndarray) -> np.ndarray:

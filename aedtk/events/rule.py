@@ -23,6 +23,12 @@ class Rule(NamedTuple):
         level = self.threshold * self.level_share
         return level if self.method == "runs" else min(max(level, 0.01), 0.5)
 
+    def at_threshold(self, threshold: float) -> "Rule":
+        """The rule with another threshold and the same level."""
+        if self.method == "runs":  # every run's peak is above the level anyway
+            threshold = max(threshold, self.level)
+        return self._replace(threshold=threshold, level_share=self.level / threshold)
+
 
 class Detection(NamedTuple):
     """An event in frames, with its class's index."""

@@ -10,24 +10,27 @@ from PIL import Image
 
 from aedtk.data.audio import resample
 
-WIDTH, HEIGHT, RANGE_DB = 800, 200, 65
+RANGE_DB = 65
 COLOURS = np.array([(8, 10, 32), (62, 24, 110), (170, 50, 116), (247, 128, 70), (253, 246, 190)])
 WINDOWS_ACROSS, WINDOW_LIMITS = 120, (32, 2048)
 RISE_DB = 22  # of an active band over its own background; steady noise stays below this
 HEARD_HZ, PLEASANT_HZ = (50, 14_000), (400, 4000)
 PLAY_RATE = 44100
+SOUND_TYPES = {"MP3": "audio/mpeg", "WAV": "audio/wav"}
 
 
 class Spectrogram(NamedTuple):
-    decibels: np.ndarray  # (bins, WIDTH)
+    decibels: np.ndarray  # (bins, width)
     hertz: np.ndarray
 
     @classmethod
-    def of(cls, samples: np.ndarray, rate: int) -> "Spectrogram":
-        """The shorter the excerpt, the shorter the window, so that brief events stay sharp."""
-        window = int(np.clip(len(samples) // WINDOWS_ACROSS, *WINDOW_LIMITS))
+    def of(cls, samples: np.ndarray, rate: int, width: int, seconds: float | None) -> "Spectrogram":
+        """Without a window's `seconds`, a short excerpt gets a short one, to keep events sharp."""
+        wanted = seconds * rate if seconds else len(samples) // WINDOWS_ACROSS
+        # No sound may fall between two columns.
+        window = int(np.clip(max(wanted, 2 * len(samples) / width), *WINDOW_LIMITS))
         padded = np.pad(samples, (0, max(window - len(samples), 0)))
-        centres = np.linspace(0, len(samples), WIDTH).astype(int)
+        centres = np.linspace(0, len(samples), width).astype(int)
         starts = np.clip(centres - window // 2, 0, len(padded) - window)  # a cut would click
         frames = padded[starts[:, None] + np.arange(window)] * np.hanning(window) / window
         spectrum = np.abs(np.fft.rfft(frames, WINDOW_LIMITS[1]))
@@ -56,9 +59,9 @@ class Spectrogram(NamedTuple):
         top = self.top_hertz()
         return round(PLEASANT_HZ[0] / top) if top < 2 * HEARD_HZ[0] else 1
 
-    def image(self, top_hertz: float) -> str:
+    def image(self, top_hertz: float, height: int) -> str:
         """Height follows the square root of frequency, which gives low sounds room."""
-        hertz = np.linspace(1, 0, HEIGHT) ** 2 * top_hertz
+        hertz = np.linspace(1, 0, height) ** 2 * top_hertz
         decibels = self.decibels[np.rint(hertz / self.hertz[1]).astype(int)]
         level = (decibels - max(np.quantile(decibels, 0.999), -110)) / RANGE_DB + 1
         stops = np.linspace(0, 1, len(COLOURS))
@@ -67,12 +70,12 @@ class Spectrogram(NamedTuple):
         return _data_address("image/jpeg", file.getvalue())
 
 
-def sound(samples: np.ndarray, rate: int, speed: float) -> str:
+def sound(samples: np.ndarray, rate: int, speed: float, format: str) -> str:
     """The samples played at a speed, which changes their pitch as a tape's does."""
     played = np.concatenate(list(resample([samples], max(round(rate * speed), 1), PLAY_RATE)))
     played *= 0.7 / np.abs(played).max(initial=0.01)  # field recordings are often very quiet
-    soundfile.write(file := io.BytesIO(), played, PLAY_RATE, format="MP3")
-    return _data_address("audio/mpeg", file.getvalue())
+    soundfile.write(file := io.BytesIO(), played, PLAY_RATE, format=format)
+    return _data_address(SOUND_TYPES[format], file.getvalue())
 
 
 def _data_address(kind: str, content: bytes) -> str:

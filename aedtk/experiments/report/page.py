@@ -10,8 +10,9 @@ from aedtk.data.datadir import read_datadir
 from aedtk.data.labels import LabelOptions
 from aedtk.errors import UserError
 from aedtk.experiments.report.charts import learning_curves
-from aedtk.experiments.report.excerpts import Scale, excerpt
+from aedtk.experiments.report.excerpts import excerpt
 from aedtk.experiments.report.findings import detection_findings, tagging_findings
+from aedtk.experiments.report.view import Scale
 from aedtk.scoring.bootstrap import with_intervals
 from aedtk.scoring.comparison import ScoreOptions, read_comparison
 from aedtk.scoring.evaluation import TagComparison
