@@ -18,7 +18,8 @@ from aedtk.data.download import read_manifest
 
 REPOSITORY = Path(__file__).parents[2]
 EGS = REPOSITORY / "egs"
-QUICK = ["--set", "train.epochs=1", "--ngpu", "0"]
+BRIEF = ["--set", "train.epochs=1", "--ngpu", "0"]
+QUICK = [*BRIEF, "--set", "features.bands=16", "--set", "augment.band_shift=0"]  # and no pilot
 EVENTS = [(0.2, 0.9, "car"), (1.0, 1.8, "people walking")]
 
 
@@ -247,7 +248,7 @@ def test_desed_skips_missing_clips_and_keeps_its_test_set_apart():
 
 
 def test_the_demo_learns_classes_that_depend_on_each_other():
-    assert "synthetic" in run(EGS / "demo/run.sh", "--workdir", WORK)
+    assert "synthetic" in run(EGS / "demo/run.sh", "--workdir", WORK, "--set", "train.epochs=3")
     for head in ("linear", "chain"):
         assert score(f"default_{head}/eval")["segment"]["macro_f1"] >= 0.85
     data = read("all")
@@ -288,7 +289,7 @@ def test_a_new_recipe_scores_a_folder_of_audacity_tracks():
         write_audio(CORPUS / f"take {number}.wav")
         write_rows(CORPUS / f"take {number}.txt", EVENTS)
     new_recipe(WORK)
-    run(WORK / "run.sh", "--corpus", CORPUS, "--heads", "chain", *QUICK)
+    run(WORK / "run.sh", "--corpus", CORPUS, "--heads", "chain", *BRIEF)
     assert 0 <= score("default_chain/eval")["segment"]["macro_f1"] <= 1
     assert (WORK / "exp/default_chain/eval/report.html").is_file()
 

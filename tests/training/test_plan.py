@@ -257,3 +257,13 @@ def test_labels_that_no_band_bears_out_are_doubted(own_toy, tmp_path):
     for seed, path in enumerate(own_toy.read("train").audio.values()):
         soundfile.write(path, np.random.default_rng(seed).normal(0, 0.1, 32000), 8000)
     assert "No band tells" in own_toy.train(tmp_path / "exp", "train.epochs=0.1")
+
+
+def test_without_the_audio_the_plan_takes_the_stored_front_end(own_toy, tmp_path):
+    shutil.rmtree(own_toy.root / "audio")
+    (own_toy.root / "small.yaml").write_text("")
+    own_toy.train(tmp_path / "exp", "train.epochs=0.1")
+    plan = Draft(load_config(tmp_path / "exp" / "config.yaml")).plan()
+    assert plan.features == Part(own_toy.feats).settings
+    with pytest.raises(UserError, match=r"clip00\.wav: no such"):
+        own_toy.train(tmp_path / "exp", "features.bands=32")
