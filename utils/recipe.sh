@@ -56,9 +56,17 @@ start_recipe() {
   feats=dump/$config_name/all.h5
   settings=(--config "$config" ${settings[@]+"${settings[@]}"})
   compute=(--feats "$feats" ${ngpu:+--ngpu "$ngpu"})
+  if [ "$ngpu" = 0 ]; then export CUDA_VISIBLE_DEVICES=""; fi # for extract-feats too
+  AEDTK_PLUGINS="${AEDTK_PLUGINS:-} $(named_modules)" && export AEDTK_PLUGINS
   workdir=$(absolute "$workdir")
   { mkdir -p "$workdir" && cd "$workdir"; } 2>/dev/null && [ -w . ] ||
     die "can't write in $workdir. Choose another folder with --workdir."
+}
+
+# The modules that the user has named as package.module:Class. Later stages may import them too.
+named_modules() {
+  { sed 's/#.*//' "$config" && printf '%s\n' "$heads" "${settings[@]}"; } |
+    { grep -oE '[[:alnum:]_.]+:[[:alpha:]_]' || true; } | cut -d: -f1 | tr '\n' ' '
 }
 
 check_options() {

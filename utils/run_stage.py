@@ -13,18 +13,18 @@ import sys
 from pathlib import Path
 
 from jobs import Job, run_jobs
-from systems import System, list_systems
+from systems import Run, list_runs
 
 PROGRAMS = {"aedtk": [sys.executable, "-P", "-m", "aedtk"], "python": [sys.executable]}
 
 
-def fill(command: list[str], system: System) -> list[str]:
+def fill(command: list[str], run: Run) -> list[str]:
     filled = []
     for word in command:
         if word == "{variant}":
-            filled += system.train_options()
+            filled += run.train_options()
         else:
-            filled.append(word.replace("{fold}", system.fold).replace("{system}", system.folder))
+            filled.append(word.replace("{fold}", run.fold).replace("{system}", run.folder))
     return filled
 
 
@@ -55,14 +55,12 @@ def plan(options: argparse.Namespace) -> list[list[Job]]:
     if options.heads is None:
         return [[Job("", launcher(command, options), Path(f"{logs}.log"))]]
 
-    def job(system: System) -> Job:
-        name = system.folder.removeprefix("exp/")
-        return Job(name, launcher(fill(command, system), options), logs / f"{name}.log")
+    def job(run: Run) -> Job:
+        name = run.folder.removeprefix("exp/")
+        return Job(name, launcher(fill(command, run), options), logs / f"{name}.log")
 
-    systems = list_systems(
-        options.config, options.heads, options.folds, options.seed, options.seeds
-    )
-    if not systems:
+    runs = list_runs(options.config, options.heads, options.folds, options.seed, options.seeds)
+    if not runs:
         raise ValueError("--heads and --folds need at least one word each.")
     if missing := [fold for fold in options.folds if not Path("data", fold).is_dir()]:
         present = " ".join(sorted(path.parent.name for path in Path("data").glob("*/test")))
@@ -71,11 +69,11 @@ def plan(options: argparse.Namespace) -> list[list[Job]]:
             + (f'Choose --folds from "{present}".' if present else "Run stage 1 first.")
         )
     if options.first:
-        return [[job(systems[0])]]
+        return [[job(runs[0])]]
     if "{variant}" not in command:
-        return [[*map(job, systems)]]
-    first = dict.fromkeys(system.first_phase for system in systems)
-    return [[*map(job, first)], [job(system) for system in systems if system not in first]]
+        return [[*map(job, runs)]]
+    first = dict.fromkeys(run.first_phase for run in runs)
+    return [[*map(job, first)], [job(run) for run in runs if run not in first]]
 
 
 def environment_for(at_once: int, options: argparse.Namespace) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """What the words of --heads mean, and where each system lives.
 
 A word is a head (`chain`), a chain with its order (`chain-lower_f1`, `chain-random3`), or a head
-that is trained on from its own finished weights (`linear-mfom`, `linear-control`).
+that is trained on from its own finished weights (`linear-mfom`, `linear-control`). A head
+may be a plug-in: an entry point's name, or `package.module:Class`.
 """
 
 import re
@@ -9,10 +10,12 @@ from itertools import product
 from typing import NamedTuple
 
 SECOND_PHASE_LOSSES = {"mfom": "mfom", "control": "bce"}
-WORD = re.compile(r"\w+(-mfom|-control)?|chain-((higher|lower)_(f1|freq)|random\d+)")
+WORD = re.compile(r"(\w+|[\w.]+:\w+)(-mfom|-control)?|chain-((higher|lower)_(f1|freq)|random\d+)")
 
 
-class System(NamedTuple):
+class Run(NamedTuple):
+    """One system, on one fold, with one seed."""
+
     root: str  # exp, or exp/seedN
     config: str
     head: str
@@ -23,11 +26,11 @@ class System(NamedTuple):
     @property
     def folder(self) -> str:
         variant = f"-{self.variant}" if self.variant else ""
-        return f"{self.root}/{self.config}_{self.head}{variant}/{self.fold}"
+        return f"{self.root}/{self.config}_{self.head.replace(':', '.')}{variant}/{self.fold}"
 
     @property
-    def first_phase(self) -> "System":
-        """The system whose weights this one starts from, or else itself."""
+    def first_phase(self) -> "Run":
+        """The run whose weights this one starts from, or else itself."""
         return self._replace(variant="") if self.variant in SECOND_PHASE_LOSSES else self
 
     def train_options(self) -> list[str]:
@@ -48,16 +51,16 @@ class System(NamedTuple):
         return options
 
 
-def list_systems(
+def list_runs(
     config: str, heads: list[str], folds: list[str], seed: int | None, seeds: int | None
-) -> list[System]:
+) -> list[Run]:
     """Every head on every fold, under exp/, or under exp/seedN/ for each of several seeds."""
     for word in heads:
         if not WORD.fullmatch(word):
             raise ValueError(
                 f"--heads: '{word}' is no system. Write a head (linear, gru, chain), an order "
                 "(chain-higher_f1, -lower_f1, -higher_freq, -lower_freq, -random1, -random2, ...), "
-                "or a second phase (linear-mfom, linear-control)."
+                "a second phase (linear-mfom, linear-control), or package.module:Class."
             )
     roots = {"exp": seed}
     if seeds:
@@ -65,6 +68,6 @@ def list_systems(
     # Linear systems go first, since a chain may have to wait for one to learn its order.
     heads = sorted(dict.fromkeys(heads), key=lambda word: word != "linear")
     return [
-        System(root, config, word.partition("-")[0], word.partition("-")[2], fold, roots[root])
+        Run(root, config, word.partition("-")[0], word.partition("-")[2], fold, roots[root])
         for word, root, fold in product(heads, roots, dict.fromkeys(folds))
     ]

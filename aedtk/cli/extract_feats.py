@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from aedtk.cli.options import ConfigFile, Overrides
+from aedtk.cli.options import ConfigFile, Gpus, Overrides
 from aedtk.cli.startup import importing_torch
 
 
@@ -15,6 +15,7 @@ def extract_feats(
     nj: Annotated[
         int | None, typer.Option(min=1, help="Recordings at a time. Without it, one a core.")
     ] = None,
+    ngpu: Gpus = None,
 ) -> None:
     """Plan each fold's front end, and compute the features. Those that are up to date are reused.
 
@@ -28,4 +29,4 @@ def extract_feats(
     with importing_torch():
         from aedtk.training.extraction import extract_planned
 
-    extract_planned(data, feats, settings, nj)
+    extract_planned(data, feats, settings, nj, ngpu)

@@ -50,8 +50,14 @@ def load_config(path: Path | None = None, overrides: Sequence[str] = ()) -> Conf
         if isinstance(settings.get(section), dict) and settings[section].get(key) == "auto":
             del settings[section][key]
     source = " or ".join([str(path)] * bool(path) + ["--set"] * bool(overrides))
-    checked = validate(settings, source).model_dump(exclude_unset=True)
+    plan = validate(settings, source)
+    checked = plan.model_dump(exclude_unset=True)
     config = {f"{name}.{k}": value for name, keys in checked.items() for k, value in keys.items()}
+    if plan.features.is_onnx and not {"features.sample_rate", "features.hop"} <= config.keys():
+        raise UserError(
+            f"{source}: an ONNX file doesn't say what audio it expects. Set features.sample_rate "
+            "to its rate, and features.hop to the seconds between its embeddings."
+        )
     try:
         plugins.named_modules(config)  # a mistyped name shows here, before any work
     except UserError as error:

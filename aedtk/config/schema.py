@@ -35,9 +35,14 @@ class Section(BaseModel):
 
 
 class Features(Section):
-    """The front end: log-mel bands, or a pretrained encoder's embeddings."""
+    """The front end: log-mel bands, a pretrained encoder's embeddings, or a plug-in's frames."""
 
+    front_end: str = "log_mel"
+    front_end_options: dict[str, Any] = {}
     pretrained: str | None = None
+    layers: PositiveInt | None = None
+    tuned_layers: NonNegativeInt = 0
+    output: str | None = None
     sample_rate: Annotated[int, Field(ge=10, le=768_000)] = 44100
     window: Positive = 0.04
     hop: Positive = 0.02
@@ -46,6 +51,22 @@ class Features(Section):
     low: NonNegative = 0.0
     high: Positive | None = None
     floor: Annotated[float, Field(ge=1e-30)] = 1e-10
+
+    @property
+    def is_log_mel(self) -> bool:
+        return self.front_end == "log_mel" and self.pretrained is None
+
+    @property
+    def is_onnx(self) -> bool:
+        return str(self.pretrained).lower().endswith(".onnx")
+
+    @model_validator(mode="after")
+    def _names_one_front_end(self) -> Self:
+        if self.pretrained and self.front_end != "log_mel":
+            raise ValueError("front_end and pretrained each name a front end; keep one")
+        if (self.layers or self.tuned_layers) and (not self.pretrained or self.is_onnx):
+            raise ValueError("layers and tuned_layers need a transformers model as pretrained")
+        return self
 
     @model_validator(mode="after")
     def _fits_the_sample_rate(self) -> Self:
@@ -57,7 +78,8 @@ class Features(Section):
         if not self.low < (self.high or self.sample_rate / 2) <= self.sample_rate / 2:
             raise ValueError("low and high are in Hz, and must rise to half the rate at most")
         lengths = [getattr(self, key) * self.sample_rate for key in given & {"window", "hop"}]
-        if "n_fft" in given and not all(1 <= round(length) <= self.n_fft for length in lengths):
+        fit = all(1 <= round(length) <= self.n_fft for length in lengths)
+        if self.is_log_mel and "n_fft" in given and not fit:
             raise ValueError("window and hop are in seconds, and must fit in n_fft samples")
         return self
 
@@ -121,6 +143,7 @@ class Train(Section):
     keep: Literal["average", "last", "best"] = "average"
     loss: Literal["bce", "mfom"] = "bce"
     bfloat16: bool = True
+    tensorboard: bool = False
 
 
 class Finetune(Section):

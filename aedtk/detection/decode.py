@@ -8,7 +8,6 @@ from aedtk.console import progress, say
 from aedtk.data.datadir import DataDir
 from aedtk.data.labels.write import events_tsv, tag_scores_tsv, tags_tsv
 from aedtk.detection.detector import Detector
-from aedtk.detection.outputs import update_outputs
 from aedtk.errors import UserError, some
 from aedtk.features.extract import load_features
 from aedtk.features.part import Recording
@@ -16,6 +15,10 @@ from aedtk.features.store import FeatureStore
 from aedtk.inference.windows import in_blocks
 from aedtk.scoring.frame_scores import write_frame_scores
 from aedtk.storage.files import fingerprint, write_text
+from aedtk.storage.folders import update_outputs
+
+# The tables that make a folder a result go first, and come back last.
+OUTPUTS = ("events.tsv", "tags.tsv", "tag_scores.tsv", "scores")
 
 
 def decode_set(
@@ -35,7 +38,8 @@ def decode_set(
     inputs = fingerprint(detector.fingerprint(), frames, data.durations, frame_scores)
     result = out / ("tags.tsv" if detector.tagging else "events.tsv")
     write = partial(_write_outputs, detector, recordings, data.durations, frame_scores)
-    say(f"Wrote {result}" if update_outputs(out, inputs, write) else f"{result} is up to date")
+    is_new = update_outputs(out, inputs, write, OUTPUTS)
+    say(f"Wrote {result}" if is_new else f"{result} is up to date")
 
 
 def _write_outputs(

@@ -11,8 +11,7 @@ from aedtk.data.audio import SUFFIXES, find_audio
 from aedtk.data.datadir import recording_ids
 from aedtk.data.events import Event
 from aedtk.data.labels.write import audacity_labels, events_json, events_tsv, raven_table
-from aedtk.errors import UserError, some
-from aedtk.storage.files import write_text
+from aedtk.errors import UserError
 from aedtk.storage.written import Written
 
 TABLES = {"tsv": events_tsv, "json": events_json}
@@ -50,7 +49,8 @@ class Destination:
                 f"--format {self.format} writes a file for each of the {len(audio)} recordings. "
                 "Name a folder for them with --output."
             )
-        self._refuse_to_overwrite()
+        if record := self.hidden("written"):
+            Written(record).check(p for p in self.files if p and not self._is_placeholder(p))
 
     def hidden(self, kind: str) -> Path | None:
         return self.anchor and self.anchor.with_name(f".{self.anchor.name}.{kind}")
@@ -66,14 +66,11 @@ class Destination:
             return
         if not texts:
             return
-        self._refuse_to_overwrite()  # again, since a batch can take hours
-        contents = {path: text.encode() for path, text in texts.items() if path}
-        with Written(record).replacing(contents):
-            for path in filter(None, self.files):
-                if path in texts:
-                    write_text(path, texts[path])
-                else:  # an earlier run's events must not pass for this one's
-                    path.unlink(missing_ok=True)
+        paths = list(filter(None, self.files))
+        for path in filter(self._is_placeholder, paths):
+            path.unlink()
+        # An unreadable recording's file goes: an earlier run's events must not pass for this one's.
+        Written(record).replace({p: texts[p].encode() if p in texts else None for p in paths})
         count = sum(map(len, found.values()))
         place = next(iter(texts)) if len(self.files) == 1 else self.output
         say(f"Wrote {place}: {count} events in {len(found)} recordings")
@@ -105,13 +102,6 @@ class Destination:
             return raven_table(listed, high_frequency)
         return audacity_labels(listed)
 
-    def _refuse_to_overwrite(self) -> None:
-        record = self.hidden("written")
-        foreign = Written(record).foreign(filter(None, self.files)) if record else []
-        if self.format in TABLES:  # an empty label track, unlike these, says "checked, no events"
-            foreign = [path for path in foreign if not path.is_file() or path.stat().st_size]
-        if foreign:
-            raise UserError(
-                f"{some(map(str, foreign), 3)} would be overwritten, but aedtk detect didn't write "
-                "what is there now. Choose another --output, or delete what you don't need."
-            )
+    def _is_placeholder(self, path: Path) -> bool:
+        """An empty table, as mktemp makes. An empty label track says "checked, no events"."""
+        return self.format in TABLES and path.is_file() and not path.stat().st_size

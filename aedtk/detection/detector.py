@@ -51,7 +51,7 @@ def load_model(
                 "Train them with the same classes and the same features and model settings."
             )
     for model in models:
-        model.network.to(device)
+        model.use_device(torch.device(device))
     return Detector(models, threshold, min_duration, merge_gap, check_channel(channel))
 
 

@@ -7,7 +7,6 @@ from aedtk.detection.detector import Detector
 from aedtk.errors import UserError
 from aedtk.events.edges import CONTEXT, MARK_FRAMES, log_odds
 from aedtk.events.pairing import HOPELESS
-from aedtk.features.pretrained import WINDOW_SECONDS
 from aedtk.inference.windows import decoding_geometry
 
 RESAMPLER_SAMPLES = 1400  # about the most that it holds back, at the lower of the two rates
@@ -54,10 +53,9 @@ def _fixed_seconds(detector: Detector, sample_rate: int) -> float:
     front_end, decoder = detector.front_end, detector.decoder
     rate = front_end.sample_rate
     resampler = RESAMPLER_SAMPLES / min(rate, sample_rate) if rate != sample_rate else 0
-    frames = WINDOW_SECONDS if front_end.checkpoint else front_end.settings.n_fft / 2 / rate
     filters = 1 + max(rule.smoothing for rule in decoder.rules)
     filters += CONTEXT + 2 if decoder.edge_finder() else 0
-    return resampler + frames + filters * detector.frame_seconds
+    return resampler + front_end.delay + filters * detector.frame_seconds
 
 
 def _settling_frames(detector: Detector) -> int:

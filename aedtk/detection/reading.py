@@ -64,7 +64,7 @@ def read_ahead(
     threads = torch.get_num_threads()
     jobs = jobs or threads
     # This thread keeps its count for the network. Only an encoder has work enough to divide.
-    share = max(1, threads // max(1, min(jobs, len(audio)))) if front_end.checkpoint else 1
+    share = 1 if front_end.settings.is_log_mel else max(1, threads // max(1, min(jobs, len(audio))))
     pool = ThreadPoolExecutor(jobs, initializer=torch.set_num_threads, initargs=(share,))
 
     def readings() -> Iterator[Reading]:

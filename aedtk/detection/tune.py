@@ -46,6 +46,7 @@ def tune_model(
                 f"{data.path} has no labels of the model's classes ({some(network.classes)}). "
                 "Give a labelled data directory, with the classes spelt alike."
             )
+        model.front_end.use_device(device)
         recordings = load_features(
             FeatureStore(feats or [path.with_name("tuning.h5")]), data, model.front_end
         )

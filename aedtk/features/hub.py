@@ -1,61 +1,35 @@
-"""Opening a Hugging Face checkpoint, by id or folder. Only JSON and safetensors files are read."""
+"""Reading a Hugging Face model's files, by id or folder. Only JSON and safetensors are opened."""
 
 import json
-from importlib.util import find_spec
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import safetensors
-import torch
 from torch import Tensor
 
 from aedtk.errors import UserError
-from aedtk.features.frontend import Checkpoint
-from aedtk.features.pretrained import Pretrained
-from aedtk.features.spectrogram_transformer import SpectrogramTransformer
-from aedtk.features.whisper import Whisper
 
-ENCODERS: dict[str, type[Pretrained]] = {
-    "whisper": Whisper,
-    "audio-spectrogram-transformer": SpectrogramTransformer,
-}
 SETTINGS = ["preprocessor_config.json", "config.json"]
 WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors"]
 
 
-def restore(checkpoint: Checkpoint) -> Pretrained:
-    return ENCODERS[checkpoint.settings["model_type"]](checkpoint)
+def read_settings(name: str) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for path in _files(name, SETTINGS):
+        settings |= json.loads(path.read_bytes())
+    return settings
 
 
-def open_pretrained(name: str) -> Pretrained:
-    """The settings come first, so that nothing large is fetched for a model that can't be used."""
-    try:
-        settings: dict[str, Any] = {}
-        for path in _files(name, SETTINGS):
-            settings |= json.loads(path.read_bytes())
-        activation = settings.get("activation_function", settings.get("hidden_act"))
-        if settings.get("model_type", "") not in ENCODERS or activation != "gelu":
-            raise UserError(
-                f"features.pretrained: {name} has model_type {settings.get('model_type')} in its "
-                f"config.json. Name a {' or '.join(ENCODERS)} model, with the usual GELU."
-            )
-        tensors = _encoder_tensors(_files(name, WEIGHTS), ENCODERS[settings["model_type"]].prefix)
-        encoder = restore(Checkpoint(settings, tensors))
-        encoder.embed(torch.zeros(1))  # a missing or misshapen tensor shows here, not midway
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise UserError(
-            f"features.pretrained: {name} is damaged, or its weights don't fit its config.json "
-            f"({error}). Download or save it again."
-        ) from None
-    return encoder
-
-
-def _encoder_tensors(paths: list[Path], prefix: str) -> dict[str, Tensor]:
-    """The tensors under `prefix`, or all of them in a checkpoint of the bare encoder."""
-    files = [safetensors.safe_open(path, "pt") for path in paths]
+def read_tensors(name: str, prefix: str, wanted: Callable[[str], bool]) -> dict[str, Tensor]:
+    """The wanted tensors under `prefix`, without it. A bare encoder's have no prefix."""
+    files = [safetensors.safe_open(path, "pt") for path in _files(name, WEIGHTS)]
     owners = {key: file for file in files for key in file.keys()}  # noqa: SIM118
     keys = [key for key in owners if prefix in key] or list(owners)
-    return {key.split(prefix, 1)[-1]: owners[key].get_tensor(key).clone() for key in keys}
+    names = {key.split(prefix, 1)[-1]: key for key in keys}
+    return {
+        name: owners[key].get_tensor(key).clone() for name, key in names.items() if wanted(name)
+    }
 
 
 def _files(name: str, patterns: list[str]) -> list[Path]:
@@ -71,11 +45,6 @@ def _files(name: str, patterns: list[str]) -> list[Path]:
 
 
 def _download(name: str, patterns: list[str]) -> Path:
-    if not find_spec("huggingface_hub"):
-        raise UserError(
-            f"features.pretrained: {name} is not a folder, and downloading it needs the "
-            "pretrained extra: pip install 'aedtk[pretrained]'"
-        )
     from huggingface_hub import snapshot_download
 
     try:

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from aedtk.config.schema import Features
-from aedtk.features.frontend import FrontEnd
+from aedtk.features.frontend import FrontEnd, centred_windows
 from aedtk.features.torchaudio_import import import_torchaudio
 
 BAND_GROUPS = 4
@@ -19,10 +19,8 @@ class LogMel(FrontEnd):
     filters: Tensor
 
     def __init__(self, settings: Features) -> None:
-        super().__init__()
-        self.sample_rate, self.hop, self.width = settings.sample_rate, settings.hop, settings.bands
-        self.settings, self.n_fft = settings, settings.n_fft
-        self.hop_samples = round(self.hop * self.sample_rate)
+        super().__init__(settings)
+        self.width, self.n_fft = settings.bands, settings.n_fft
         window = torch.hann_window(round(settings.window * self.sample_rate))
         spare = self.n_fft - len(window)
         window = functional.pad(window, (spare // 2, spare - spare // 2))
@@ -35,9 +33,9 @@ class LogMel(FrontEnd):
         # Each filter covers few bins, so a few narrow products do a quarter of the full one's work.
         self._groups = [_nonzero_rows(group) for group in filters.chunk(BAND_GROUPS, dim=1)]
 
-    def forward(self, samples: Tensor) -> Tensor:
-        """(samples,) to (frames, bands), one frame for every whole window."""
-        spectrum = torch.fft.rfft(samples.unfold(0, self.n_fft, self.hop_samples) * self.window)
+    def forward(self, windows: Tensor) -> Tensor:
+        """(frames, n_fft) samples to (frames, bands)."""
+        spectrum = torch.fft.rfft(windows * self.window)
         return self.from_spectrum(torch.view_as_real(spectrum).flatten(1))
 
     def from_spectrum(self, parts: Tensor) -> Tensor:
@@ -47,13 +45,15 @@ class LogMel(FrontEnd):
         return bands.add_(self.settings.floor).log_()
 
     def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        pending = np.zeros(self.n_fft // 2, np.float32)
-        for block in _followed_by_silence(blocks, self.n_fft - len(pending)):
-            pending = np.concatenate([pending, block])
-            if len(pending) >= self.n_fft:
-                frames = self(torch.from_numpy(pending)).numpy()
-                pending = pending[len(frames) * self.hop_samples :]
-                yield frames
+        for windows in centred_windows(blocks, self.n_fft, self.hop_samples):
+            yield self(windows).numpy()
+
+    def use_device(self, device: torch.device) -> None:
+        """It stays on the CPU, where it keeps up with reading."""
+
+    @property
+    def delay(self) -> float:
+        return self.n_fft / 2 / self.sample_rate
 
     @property
     def centres(self) -> np.ndarray:
@@ -70,8 +70,3 @@ def _nonzero_rows(filters: Tensor) -> tuple[slice, Tensor]:
     used = doubled.any(1).nonzero().flatten().tolist() or [0]
     rows = slice(used[0], used[-1] + 1)
     return rows, doubled[rows]
-
-
-def _followed_by_silence(blocks: Iterable[np.ndarray], samples: int) -> Iterator[np.ndarray]:
-    yield from blocks
-    yield np.zeros(samples, np.float32)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from pydantic import ValidationError
 
 from aedtk.config.schema import Plan
 from aedtk.errors import UserError, some
 from aedtk.features.build import build_front_end
-from aedtk.features.frontend import Checkpoint, FrontEnd
+from aedtk.features.frontend import FrontEnd, Weights
 from aedtk.models.network import Network
 from aedtk.models.tensor_file import load_tensors, save_tensors, under_prefix, with_prefix
 
@@ -35,9 +36,9 @@ class Model:
         about = {"config": self.network.plan.model_dump(include=STORED_SECTIONS), **self.decoder}
         about |= {key: getattr(self, key) for key in ("valid_f1", "lowest_rates", "fingerprint")}
         tensors = with_prefix("network", self.network.state_dict())
-        if checkpoint := self.front_end.checkpoint:
-            about["front_end"] = checkpoint.settings
-            tensors |= with_prefix("front_end", checkpoint.tensors)
+        if weights := self.front_end.weights:
+            about["front_end"] = weights.settings
+            tensors |= with_prefix("front_end", weights.tensors)
         save_tensors(path, "model", tensors, about)
 
     @classmethod
@@ -52,14 +53,27 @@ class Model:
             raise UserError(
                 f"{path} has settings that this aedtk doesn't know: {unknown}. Upgrade aedtk."
             ) from None
-        network = Network(plan, about["classes"]).eval().requires_grad_(False)
-        network.load_state_dict(under_prefix("network", tensors))
-        stored = Checkpoint(about.pop("front_end", {}), under_prefix("front_end", tensors))
-        front_end = build_front_end(plan.features, stored)
+        stored = Weights(about.pop("front_end", {}), under_prefix("front_end", tensors))
+        try:
+            front_end = build_front_end(plan.features, stored)
+            network = Network(plan, about["classes"], front_end.tuned_part())
+        except UserError as error:
+            raise UserError(f"{path}: {error}") from None
+        try:
+            network.eval().requires_grad_(False).load_state_dict(under_prefix("network", tensors))
+        except RuntimeError:
+            raise UserError(
+                f"{path} has weights that don't fit its network. Install the version of the "
+                "plug-in or of transformers that it was trained with, or train it again."
+            ) from None
         valid_f1, fingerprint = about.pop("valid_f1"), about.pop("fingerprint")
         lowest_rates = about.pop("lowest_rates", [0] * len(valid_f1))
         decoder = about | {"frame_seconds": front_end.hop * network.encoder.stride}
         return cls(front_end, network, decoder, valid_f1, lowest_rates, fingerprint)
+
+    def use_device(self, device: torch.device) -> None:
+        self.front_end.use_device(device)
+        self.network.to(device)
 
     @staticmethod
     def fingerprint_of(path: Path) -> str:

@@ -7,8 +7,10 @@ from torch.nn import functional
 from aedtk.config import plugins
 from aedtk.config.schema import Architecture, Plan
 from aedtk.errors import UserError
+from aedtk.features.frontend import TunedPart
 from aedtk.models.encoders.crnn import Crnn
 from aedtk.models.encoders.encoder import Encoder
+from aedtk.models.encoders.tuned import FineTuned
 from aedtk.models.heads.chain import ChainHead
 from aedtk.models.heads.edges import EdgeHead
 from aedtk.models.heads.head import Decide, Head
@@ -20,7 +22,7 @@ SILENCE_MARGIN = 2  # output frames: a shorter dropout doesn't cut an event
 
 
 class Network(nn.Module):
-    """The plan's chain order is a list of `classes`.
+    """The plan's chain order is a list of `classes`. `tuned` is the front end's trained part.
 
     Outputs have a column for each class. With `model.edges`, as many follow for onsets, and then
     for offsets.
@@ -30,14 +32,14 @@ class Network(nn.Module):
     scale: Tensor
     thresholds: Tensor
 
-    def __init__(self, plan: Plan, classes: list[str]) -> None:
+    def __init__(self, plan: Plan, classes: list[str], tuned: TunedPart | None = None) -> None:
         super().__init__()
         self.plan, self.classes = plan, classes
         self.tagging = plan.model.task == "tagging"
         self.register_buffer("mean", torch.zeros(plan.model.bands))
         self.register_buffer("scale", torch.ones(plan.model.bands))
         self.register_buffer("thresholds", torch.full((len(classes),), 0.5))
-        self.encoder = _build_encoder(plan.model)
+        self.encoder = _build_encoder(plan.model, tuned)
         self.head = _build_head(plan, self.encoder.width, classes)
         self.edges = EdgeHead(self.encoder.width, len(classes)) if plan.model.edges else None
 
@@ -121,7 +123,10 @@ class Network(nn.Module):
         return scores * audible
 
 
-def _build_encoder(model: Architecture) -> Encoder:
+def _build_encoder(model: Architecture, tuned: TunedPart | None = None) -> Encoder:
+    if tuned:
+        after = _build_encoder(model.model_copy(update={"bands": tuned.width}))
+        return FineTuned(model, tuned, after)
     if model.encoder == "crnn":
         return Crnn(model)
     encoder = plugins.build(

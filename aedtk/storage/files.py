@@ -21,11 +21,15 @@ def blaming(path: Path, temporary: Path | None = None) -> Iterator[None]:
         raise
 
 
+def temporary_name(path: Path) -> Path:
+    return path.with_name(f".{os.getpid()}.partial.{path.name}")
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary name that replaces `path` once the block has ended without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{os.getpid()}.partial.{path.name}")
+    temporary = temporary_name(path)
     try:
         with blaming(path, temporary):
             yield temporary

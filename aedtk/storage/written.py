@@ -1,20 +1,23 @@
-"""Telling the files that aedtk wrote, which it may replace, from those a person made or edited."""
+"""The one rule on what may be replaced: a file that aedtk wrote and nobody has changed since.
+
+Any other file in the way is never lost. The command is refused, or the file is copied first.
+"""
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from itertools import groupby
-from operator import attrgetter
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from aedtk.storage.files import remove_leftovers, write_text
+from aedtk.console import say
+from aedtk.errors import UserError, some
+from aedtk.storage.files import blaming, copy_file, remove_leftovers, temporary_name, write_text
 
-_folder = attrgetter("parent")
+Content = bytes | Path  # a path is a finished file on the same disk, which is moved into place
 
 
-def digest(content: bytes | Path) -> str:
-    """Of some bytes, or of a file's."""
+def digest(content: Content) -> str:
     if isinstance(content, bytes):
         return hashlib.sha256(content).hexdigest()[:16]
     with content.open("rb") as file:
@@ -35,19 +38,47 @@ class Written:
         """The paths that hold something other than what aedtk wrote there."""
         return [path for path in paths if path.exists() and not self._is_ours(path)]
 
+    def check(self, paths: Iterable[Path]) -> None:
+        """Refuse to go on if any of the paths is foreign."""
+        if foreign := self.foreign(paths):
+            raise UserError(
+                f"{some(map(str, foreign), 3)} would be overwritten, but aedtk didn't write what "
+                "is there now. Write elsewhere, or move it away."
+            )
+
     def is_current(self, inputs: str) -> bool:
         """Whether all files were made from these inputs, and are still as they were written."""
         paths = (self.record.parent / name for name in self.digests)
         return inputs == self.inputs and all(map(self._is_ours, paths))
 
-    @contextmanager
-    def replacing(self, new: Mapping[Path, bytes | Path], inputs: str = "") -> Iterator[None]:
-        """The block gives files this content. If it is cut off, both old and new count as ours."""
-        for folder, paths in groupby(sorted([self.record, *new], key=_folder), _folder):
-            remove_leftovers(folder, (path.name for path in paths))
-        old, fresh = self.digests, {self._name(path): [digest(new[path])] for path in new}
-        self._save("", old | {name: sorted({*old.get(name, ()), *fresh[name]}) for name in fresh})
-        yield
+    def replace(
+        self,
+        outputs: Mapping[Path, Content | None],
+        inputs: str = "",
+        backup: Callable[[Path], Path] | None = None,
+        as_set: bool = False,
+    ) -> None:
+        """Give the files this content, and remove those with None.
+
+        A foreign file is copied to the name that `backup` gives it, or else refused. With `as_set`,
+        old and new files are never seen together: the first goes first, and comes back last.
+        """
+        new = {path: content for path, content in outputs.items() if content is not None}
+        wanted = {path: digest(content) for path, content in new.items()}
+        present = {path: digest(path) for path in outputs if path.is_file()}
+        in_the_way = [path for path in outputs if present.get(path) != wanted.get(path)]
+        if backup:
+            for path in self.foreign(in_the_way):
+                copy_file(path, copy := backup(path))
+                say(f"{path} was written or edited by hand. It is kept as {copy.name}.")
+        else:
+            self.check(in_the_way)
+
+        _remove_leftovers([self.record, *new])
+        old, fresh = self.digests, {self._name(path): [wanted[path]] for path in new}
+        if present != wanted:  # if this is cut off, both the old and the new content count as ours
+            self._save("", old | {n: sorted({*old.get(n, ()), *fresh[n]}) for n in fresh})
+            _swap(new, [path for path in present if as_set or path not in new])
         others = {name: old[name] for name in old if (self.record.parent / name).exists()}
         self._save(inputs, others | fresh)
 
@@ -64,3 +95,29 @@ class Written:
         elif (inputs, digests) != (self.inputs, self.digests):
             write_text(self.record, json.dumps([inputs, digests], sort_keys=True))
         self.inputs, self.digests = inputs, digests
+
+
+def _swap(new: Mapping[Path, Content], removed: Iterable[Path]) -> None:
+    """Nothing is touched until all new content is on the disk."""
+    staged = {p: c if isinstance(c, Path) else temporary_name(p) for p, c in new.items()}
+    try:
+        for path, content in new.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, bytes):
+                with blaming(path, staged[path]):
+                    staged[path].write_bytes(content)
+        for path in removed:
+            path.unlink()
+        for path in reversed(staged):
+            staged[path].replace(path)
+    finally:
+        for temporary in staged.values():
+            temporary.unlink(missing_ok=True)
+
+
+def _remove_leftovers(paths: Iterable[Path]) -> None:
+    names = defaultdict(list)
+    for path in paths:
+        names[path.parent].append(path.name)
+    for folder in names:
+        remove_leftovers(folder, names[folder])

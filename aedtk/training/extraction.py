@@ -12,26 +12,31 @@ from aedtk.data.datadir import DataDir, read_datadir
 from aedtk.features.build import build_front_end
 from aedtk.features.extract import extract_features
 from aedtk.features.store import FeatureStore
+from aedtk.models.runtime import choose_device
 from aedtk.training.planning.front_end import KEYS
-from aedtk.training.planning.system import plan_features, plan_level
+from aedtk.training.planning.system import is_log_mel, plan_features, plan_level
 from aedtk.training.sets import Sets
 
 
-def extract_planned(data: DataDir, feats: Path, config: Config, jobs: int | None) -> None:
+def extract_planned(
+    data: DataDir, feats: Path, config: Config, jobs: int | None, ngpu: int | None = None
+) -> None:
     """Folds with equal plans share their features."""
     plugins.import_named(config)
-    store = FeatureStore([feats])
+    store, device = FeatureStore([feats]), choose_device(ngpu)
     for settings in {
         each.model_dump_json(): each for each in _front_ends(data, store, config)
     }.values():
-        extract_features(store, data, build_front_end(settings), jobs)
+        front_end = build_front_end(settings)
+        front_end.use_device(device)
+        extract_features(store, data, front_end, jobs)
 
 
 def _front_ends(data: DataDir, store: FeatureStore, config: Config) -> Iterator[Features]:
     """Those of the folds that `data` belongs to, or else those that the store already has."""
     draft = Draft(config)
     plan_level(draft)
-    if draft["features.pretrained"] or all(key in draft for key in KEYS):
+    if not is_log_mel(draft) or all(key in draft for key in KEYS):
         yield draft.plan().features
         return
     folds = list(_folds(data.path))

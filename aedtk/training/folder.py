@@ -1,7 +1,6 @@
 """A system's folder: what training writes there, and what it moves aside."""
 
 import json
-import shutil
 import zlib
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,16 @@ from typing import Any
 from aedtk.config.loading import Config, config_yaml, plan_yaml
 from aedtk.console import say
 from aedtk.detection import stored_scores
-from aedtk.detection.outputs import OUTPUTS
+from aedtk.detection.decode import OUTPUTS
 from aedtk.errors import UserError
 from aedtk.models.model import Model
 from aedtk.scoring.identity import SETTINGS_FILE
 from aedtk.storage.files import append_text, copy_file, fingerprint, remove_leftovers, write_text
+from aedtk.storage.folders import folder_for
+from aedtk.storage.written import Written
 from aedtk.training.checkpoint import fingerprint_of
 
-PLAN = "plan.yaml"
+PLAN, CURVES = "plan.yaml", "tensorboard"
 # What follows from a model, in the order that it is moved aside before the model itself.
 PRODUCTS = (
     "score.json",
@@ -24,6 +25,7 @@ PRODUCTS = (
     *OUTPUTS,
     "history.json",
     "train.log",
+    CURVES,
     PLAN,
     stored_scores.NAME,
 )
@@ -47,21 +49,19 @@ class SystemFolder:
 
     def move_aside(self, name: str) -> None:
         """Keep a model of other data or settings, with its results, under previous/."""
-        target = self.path / "previous" / name
-        target.mkdir(parents=True, exist_ok=True)
+        paths = [*(self.path / product for product in PRODUCTS), self.model]
+        present = [path for path in paths if path.exists()]
+        target = folder_for(present, self.path / "previous" / name)
         if self.config.exists():  # it may be this run's --config, which a rerun must find
             copy_file(self.config, target / self.config.name)
-        for product in (*PRODUCTS, self.model.name):
-            if (self.path / product).exists():
-                shutil.rmtree(target / product, ignore_errors=True)
-                (self.path / product).replace(target / product)
+        for path in present:
+            path.replace(target / path.name)
         say(f"The data or settings have changed. The earlier model is now in {target}")
 
     def keep_other_checkpoint(self, wanted: str) -> None:
         """Move an unfinished run of other data or settings under previous/."""
         if self.checkpoint.exists() and (found := fingerprint_of(self.checkpoint)) != wanted:
-            target = self.path / "previous" / found
-            target.mkdir(parents=True, exist_ok=True)
+            target = folder_for([self.checkpoint], self.path / "previous" / found)
             self.checkpoint.replace(target / self.checkpoint.name)
             say(f"The checkpoint is of other data or settings. It is now in {target}")
 
@@ -71,28 +71,26 @@ class SystemFolder:
 
     def finish(self, model: Model, history: list[dict[str, Any]]) -> None:
         """The model comes last, because it marks the system as finished."""
-        remove_leftovers(self.path, [self.config.name, PLAN, "history.json"])
-        text = config_yaml(model.network.plan)
-        if self.config.exists() and self.config.read_bytes() != text.encode():
-            self._keep_config()
-        write_text(self.config, text)
+        plan = model.network.plan
+        files = {
+            self.config: config_yaml(plan).encode(),
+            self.path / PLAN: plan_yaml(plan).encode(),
+        }
+        Written(self.path / ".train.written").replace(files, backup=_backup_name)
+        remove_leftovers(self.path, ["history.json"])
         write_text(self.path / "history.json", json.dumps(history, indent=1) + "\n")
-        write_text(self.path / PLAN, plan_yaml(model.network.plan))
         model.save(self.model)
         self.log(f"Wrote {self.model}")
 
     def note_settings(self, given: Config) -> None:
         """Record what a system's folds and seeds share: the config before `auto` is filled."""
         path = self.path / SETTINGS_FILE
-        digest = fingerprint({key: value for key, value in given.items() if key != "train.seed"})
+        shared = given.keys() - {"train.seed", "train.tensorboard"}
+        digest = fingerprint({key: given[key] for key in shared})
         if not path.exists() or path.read_bytes() != digest.encode():
             remove_leftovers(self.path, [path.name])
             write_text(path, digest)
 
-    def _keep_config(self) -> None:
-        """It may be the user's own, so it is copied unless previous/ has it."""
-        content = self.config.read_bytes()
-        if content not in map(Path.read_bytes, self.path.glob(f"previous/*/{self.config.name}")):
-            kept = self.config.with_name(f"config.{zlib.crc32(content):08x}.yaml")
-            copy_file(self.config, kept)
-            self.log(f"The earlier {self.config} is kept as {kept.name}")
+
+def _backup_name(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}.{zlib.crc32(path.read_bytes()):08x}")

@@ -21,6 +21,7 @@ from aedtk.training.distributed import Group
 from aedtk.training.graph import GraphedStep
 from aedtk.training.objective import Objective
 from aedtk.training.optimizer import Optimizer, learning_rate
+from aedtk.training.tensorboard import Plot
 from aedtk.training.validation import Validation
 
 CHECKPOINT_SECONDS = 20.0
@@ -29,6 +30,10 @@ EARLY_AVERAGED_SHARE = 0.2  # of the steps so far, while that is less
 TEACHER_RAMP_SHARE = 0.3
 CURVE_POINTS, CURVE_VALIDATIONS = 20, 10
 LEAST_GAIN, NEARLY_PERFECT = 0.001, 0.998
+
+
+def ignore(_: object) -> None:
+    pass
 
 
 class Trainer:
@@ -46,7 +51,7 @@ class Trainer:
         self._averaged, self._current = _float_tensors(average), _float_tensors(network)
 
     def run(
-        self, checkpoint: Path, fingerprint: str, log: Callable[[str], None]
+        self, checkpoint: Path, fingerprint: str, log: Callable[[str], None], plot: Plot = ignore
     ) -> list[dict[str, Any]]:
         """Leave the chosen weights in the network, and return the history.
 
@@ -55,6 +60,8 @@ class Trainer:
         state, on_gpu = self.state, self.group.device.type == "cuda"
         if state.resume(checkpoint, fingerprint):
             log(f"Resuming at step {state.step} of {self.steps}")
+            for point in state.history:
+                plot(point)
         self.group.wait_for_all()
         capturable = state.network.encoder.capturable and state.network.head.capturable
         is_graphed = on_gpu and capturable and self.group.size == 1
@@ -73,6 +80,7 @@ class Trainer:
             if self.group.leads and self._ends_a_part(self._curve_points):
                 self._check_finite(checkpoint)
                 log(self._record())
+                plot(state.history[-1])
             is_due = self.settings.patience and self._ends_a_part(self._curve_points)
             if is_due and self.group.leader_says(self.group.leads and self._has_stalled()):
                 log(f"Validation has stopped gaining, so training ends at step {state.step}")

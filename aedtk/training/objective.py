@@ -22,7 +22,7 @@ class Objective:
     def __init__(self, student: nn.Module, teacher: Network, rows: list[int]) -> None:
         self.student, self.teacher, self.plan, self.rows = student, teacher, teacher.plan, rows
         self.device, self.classes = teacher.mean.device, len(teacher.classes)
-        self.log_power = self.plan.features.pretrained is None
+        self.log_power = self.plan.features.is_log_mel
         self.uses_teacher = self.plan.mixed.consistency > 0 and sum(map(bool, rows)) > 1
         self.alpha = _per_class(self.plan.mfom.alpha, teacher.classes).to(self.device)
 

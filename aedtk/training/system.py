@@ -1,7 +1,7 @@
 """Training one system: from data directories and a config to a model file."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,11 +21,12 @@ from aedtk.features.store import FeatureStore
 from aedtk.models.model import Model
 from aedtk.models.network import Network
 from aedtk.storage.files import fingerprint, locked
+from aedtk.training import tensorboard
 from aedtk.training.batches import Batches
 from aedtk.training.distributed import Group
-from aedtk.training.folder import SystemFolder
+from aedtk.training.folder import CURVES, SystemFolder
 from aedtk.training.initial import inherit_settings, inherit_weights
-from aedtk.training.loop import Trainer
+from aedtk.training.loop import Trainer, ignore
 from aedtk.training.planning.front_end import NO_CONTRAST
 from aedtk.training.planning.system import chain_order, plan_features, plan_system
 from aedtk.training.sets import Sets, digest
@@ -49,9 +50,13 @@ class Training:
         self.source = source = Model.load(init) if init else None
         self.config, store = config, FeatureStore(feats)
         self.draft = draft = Draft(config)
+        self.plots = draft.values.pop("train.tensorboard", False)  # it must not cause retraining
+        if self.plots:
+            tensorboard.check_installed()
         if init and source:
             inherit_settings(draft, source.network, sets.classes, init)
         self.front_end = front_end = build_front_end(plan_features(draft, sets, store))
+        front_end.use_device(group.device)
         if source and source.front_end.digest != front_end.digest:
             raise UserError(
                 f"{init} was trained on other pretrained weights. "
@@ -117,7 +122,7 @@ class Training:
         batches = Batches(self.kinds, sets.classes, plan, hop, stride, group.rank, group.size)
         trainer = Trainer(network, batches, self.valid, group)
         if not group.leads:
-            trainer.run(folder.checkpoint, wanted, lambda _: None)
+            trainer.run(folder.checkpoint, wanted, ignore)
             return
 
         if found:
@@ -129,7 +134,9 @@ class Training:
         )
         for note in self._notes(plan, known):
             folder.log(note)
-        history = trainer.run(folder.checkpoint, wanted, folder.log)
+        curves = tensorboard.curves(folder.path / CURVES) if self.plots else nullcontext(ignore)
+        with curves as plot:
+            history = trainer.run(folder.checkpoint, wanted, folder.log, plot)
         tuned = self.valid.tune(network)
         if not network.tagging and (
             hint := partial_labels_note(tuned.decoder, tuned.scored, sets.valid.excerpts)
@@ -143,7 +150,7 @@ class Training:
     def _initial_network(self, plan: Plan) -> tuple[Network, list[str]]:
         """The network, and the classes that it already knows."""
         torch.manual_seed(plan.train.seed)
-        network = Network(plan, self.sets.classes)
+        network = Network(plan, self.sets.classes, self.front_end.tuned_part())
         if plan.train.prior_bias:
             network.start_at(class_priors(self.sets, self.front_end.hop * network.encoder.stride))
         if self.init and self.source:
@@ -151,7 +158,8 @@ class Training:
             earlier = EventDecoder.from_dict(self.source.decoder)
             rules = dict(zip(earlier.classes, earlier.rules, strict=True))
             return network, [name for name in known if rules[name].threshold < 1]
-        set_normalisation(network, self.examples, self.front_end)
+        if not plan.features.tuned_layers:  # which expect their input as it was
+            set_normalisation(network, self.examples, self.front_end)
         return network, []
 
     def _final_decoder(self, decoder: EventDecoder, known: list[str]) -> EventDecoder:

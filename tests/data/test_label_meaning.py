@@ -320,10 +320,9 @@ def test_a_recorders_own_files_are_not_taken_for_labels():
 def test_unchecked_detections_are_told_from_corrected_ones():
     text = audacity_labels([Event(1, 2, "dog", 0.3)])
     tracks = {"same.txt": text, "quiet.txt": "", "corrected.txt": text}
-    with Written(Path("in/.audacity.written")).replacing(
+    Written(Path("in/.audacity.written")).replace(
         {Path("in", name): track.encode() for name, track in tracks.items()}
-    ):
-        make(tracks)
+    )
     make({"corrected.txt": text.replace("2.0", "2.5"), "copied.txt": text, "added.txt": text + ROW})
     make({f"{name}.wav": None for name in ("same", "quiet", "corrected", "copied", "added")})
     data, said = prep()

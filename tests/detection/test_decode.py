@@ -86,7 +86,7 @@ def test_a_users_files_are_never_lost(toy, toy_detector, tmp_path, contents, nam
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")
     before = contents(tmp_path)
-    with pytest.raises(UserError, match="rite elsewhere"):
+    with pytest.raises(UserError, match="Write elsewhere"):
         toy.decode(toy_detector, tmp_path)
     assert contents(tmp_path) == before
 

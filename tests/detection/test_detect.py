@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import soundfile
+import torch
 from typer.testing import CliRunner
 
 from aedtk import UserError, load_model
@@ -221,3 +222,15 @@ def test_memory_does_not_grow_with_the_audio(detect, tmp_path, monkeypatch):
     short, long = save(tmp_path / "short.wav", 200), save(tmp_path / "long.wav", 2000)
     detect(short)  # imports take memory too
     assert peak(long) < 1.5 * peak(short)
+
+
+def test_embeddings_are_what_the_head_reads(toy_detector, toy_tagger, tmp_path):
+    path, detector = save(tmp_path / "a.wav", 40), load_model(toy_detector)
+    embeddings = detector.embed(path)
+    scores = detector.models[0].network.head.scores(torch.from_numpy(embeddings), None)
+    np.testing.assert_allclose(scores, detector.scores(path), atol=1e-5)
+    assert load_model(toy_detector, toy_detector).embed(path).shape == (len(embeddings), 64)
+    assert load_model(toy_tagger).embed(path).shape == (1, 32)
+    path.write_text("not audio")
+    with pytest.raises(UserError, match=r"a\.wav"):
+        detector.embed(path)

@@ -34,6 +34,7 @@ folder, mode = pathlib.Path(sys.argv[1]), os.environ.get("MODE")
 folder.mkdir(parents=True, exist_ok=True)
 record = {"args": sys.argv[2:], "pid": os.getpid(), "start": time.time()}
 record["threads"] = os.environ.get("OMP_NUM_THREADS")
+record["plugins"] = os.environ["AEDTK_PLUGINS"].split()
 (folder / "pid.partial").write_text(str(os.getpid()))
 (folder / "pid.partial").rename(folder / "pid")
 print("a result")
@@ -240,3 +241,12 @@ def test_training_on_several_nodes_goes_through_torchrun(toy):
     assert "--nodes=2 --ntasks=2 --kill-on-bad-exit --gpus-per-node=4" in log
     assert "torch.distributed.run --nnodes 2 --node-rank 1 --master-addr first" in log
     assert "--nproc-per-node 4 -m aedtk train --ngpu 4 exp/default_gru/1 --head gru" in log
+
+
+def test_plug_ins_that_the_user_names_are_passed_to_every_stage(toy):
+    (toy / "conf/default.yaml").write_text("model:\n  encoder: a.b:Net  # not c:Net\n")
+    result = run(toy, "--heads", "my.heads:Mlp-mfom", "--set", "features.front_end=d:Cqt")
+    assert result.returncode == 0, result.stderr
+    record = records(toy / "exp")["default_my.heads.Mlp-mfom/1"]
+    assert record["args"][:2] == ["--head", "my.heads:Mlp"]
+    assert record["plugins"] == ["a.b", "my.heads", "d"]

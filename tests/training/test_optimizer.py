@@ -52,3 +52,21 @@ def test_muon_equals_pytorchs(shape):
         peer.step()
     # PyTorch orthogonalises in bfloat16. The weights have moved by about 0.02.
     assert_close(weight.flatten(1), theirs, atol=1e-3, rtol=0)
+
+
+def test_a_restored_optimizer_takes_the_same_steps(small_network):
+    """Files hold moments in plain order, and the kernels are stored channels last."""
+    networks = small_network(), small_network()
+    first, second = (Optimizer(network, Train(optimizer="adamw")) for network in networks)
+
+    def step(network, optimizer):
+        torch.manual_seed(0)
+        network(torch.randn(2, 20, 16)).sum().backward()
+        optimizer.step()
+
+    step(networks[0], first)
+    networks[1].load_state_dict(networks[0].state_dict())
+    second.load_state_dict({name: value.contiguous() for name, value in first.state_dict().items()})
+    for network, optimizer in zip(networks, (first, second), strict=True):
+        step(network, optimizer)
+    assert all(map(torch.equal, networks[0].parameters(), networks[1].parameters()))

@@ -191,3 +191,21 @@ def test_training_goes_on_while_validation_gains(toy, tmp_path, monkeypatch, gai
     )
     toy.train(tmp_path, "train.epochs=10", f"train.patience={patience}", train="few")
     assert (json.loads((tmp_path / "history.json").read_text())[-1]["epoch"] < 10) == stops
+
+
+def test_a_system_that_comes_back_replaces_nothing_under_previous(toy, tmp_path, contents):
+    for turn, seed in enumerate((0, 1, 0, 1)):
+        toy.train(tmp_path, "train.epochs=1", f"train.seed={seed}", train="few")
+        (tmp_path / "events.tsv").write_text(f"corrected {turn}")
+    assert {f"corrected {turn}".encode() for turn in range(4)} <= set(contents(tmp_path).values())
+
+
+def test_tensorboard_shows_a_resumed_run_once_and_causes_no_retraining(toy, tmp_path):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    interrupt(toy, tmp_path, 6, "train.tensorboard=true")
+    toy.train(tmp_path, "train.tensorboard=true")
+    shown = events.EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("loss")
+    history = json.loads((tmp_path / "history.json").read_text())
+    assert [each.step for each in shown] == [point["step"] for point in history]
+    assert [each.value for each in shown] == pytest.approx([point["loss"] for point in history])
+    assert "up to date" in toy.train(tmp_path)

@@ -9,13 +9,13 @@ from aedtk.console import say
 from aedtk.data.events import Events
 from aedtk.data.region_files import REGIONS_FILE
 from aedtk.data.tables import save_csv
-from aedtk.detection.outputs import update_outputs
 from aedtk.errors import UserError, some
 from aedtk.review.archive import Archive
 from aedtk.review.counting.clips import write_clips
 from aedtk.review.counting.recordings import Clocks, Recording, place_recordings, stated_zone
 from aedtk.review.counting.tables import detection_rows, hourly_rows, pooled_rows
 from aedtk.review.counting.tally import Hours, pooled, tally_hours
+from aedtk.storage.folders import update_outputs
 
 PLOTS = ("counts.png", "counts.svg")
 OUTPUTS = ("hours.csv", "days.csv", "hour_of_day.csv", "detections.csv", *PLOTS, "clips")

@@ -30,23 +30,25 @@ PATIENCE, STEADY_VALIDATION_EVENTS = 3, 300
 MOST_STRETCH = 0.3
 
 
+def is_log_mel(draft: Draft) -> bool:
+    return draft["features.front_end"] == "log_mel" and draft["features.pretrained"] is None
+
+
 def plan_level(draft: Draft) -> None:
-    is_log_mel = draft["features.pretrained"] is None
     if draft.choose(
-        "model.relative_level", is_log_mel, "Log-mel bands are made independent of gain"
+        "model.relative_level", is_log_mel(draft), "Log-mel bands are made independent of gain"
     ):
         draft.choose("features.floor", LOW_FLOOR, "Below the quietest recording")
 
 
 def plan_features(draft: Draft, sets: Sets, store: FeatureStore) -> Features:
     """The front end. It is stored beside the features, for a fold's other heads and seeds."""
-    pretrained = draft["features.pretrained"] is not None
     labelled = [*sets.strong.parts, *sets.weak.parts, *sets.valid.parts]
     keys = [store.content_key(data, id_) for data, _ in labelled for id_ in data.audio]
     if None in keys:
         _adopt_stored(draft, sets, store)
     plan_level(draft)
-    if pretrained or None in keys:
+    if not is_log_mel(draft) or None in keys:
         return draft.plan().features
 
     relevant = ("features.", "model.time_pool", "model.band", "augment.band_shift")
@@ -130,6 +132,10 @@ def _plan_encoder(draft: Draft, sets: Sets, front_end: FrontEnd, recorded_rate: 
         draft.values |= {"model.channels": [], "model.band_pool": []}
     if draft["features.pretrained"]:
         draft.values |= {"model.background": 0, "model.relative_level": False}
+    if not is_log_mel(draft):
+        draft.choose("model.background", 0, "It suits log-mel bands")
+    if draft["features.tuned_layers"]:
+        draft.choose("model.input_norm", True, "The tuned layers' output changes in training")
     width = draft.get("model.bands", front_end.width)
     halvings = math.floor(math.log2(max(1, width / 2)))
     pools = [1 + (block < halvings and width % 2 ** (block + 1) == 0) for block in range(blocks)]

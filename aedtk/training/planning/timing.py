@@ -69,6 +69,8 @@ def plan_windows(draft: Draft, sets: Sets, frame: float) -> None:
     windows = 1 if draft["train.crops"] == "fixed" else _windows_in(bag, window)
     draft.choose("train.bag", windows, "Windows that cover a tagged clip, and share its tags")
     reason = "One window" if tagging else "Eight windows, so that few frames lie near a seam"
+    if draft["features.tuned_layers"]:
+        draft.choose("decode.window", window, "One window, as the tuned layers attend in training")
     draft.choose("decode.window", window * (1 if tagging else 8), reason)
 
 
