@@ -1,5 +1,6 @@
 """A model as one ONNX graph, from a waveform to the scores that `Detector.scores` gives."""
 
+import copy
 import json
 import logging
 import warnings
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import onnx
 import onnx_ir
+import onnxruntime
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from onnxscript import optimizer
@@ -20,7 +22,6 @@ from aedtk.events.decoder import EventDecoder
 from aedtk.features.logmel import LogMel
 from aedtk.inference.scores import pool_windows
 from aedtk.inference.windows import decoding_geometry
-from aedtk.models.encoders.crnn import Crnn
 from aedtk.models.model import Model
 from aedtk.models.network import Network
 from aedtk.storage.files import atomic
@@ -38,7 +39,18 @@ def export_onnx(source: Path, path: Path) -> None:
             "Run it with aedtk detect, or train a model on log-mel bands."
         )
     decoder = EventDecoder.from_dict(model.decoder)
-    graph = _export(WholeRecording(model.front_end, model.network, decoder).eval())
+    module = WholeRecording(model.front_end, model.network, decoder).eval()
+    try:
+        graph = _export(copy.deepcopy(module))
+        _check(graph, module)
+    except MemoryError:
+        raise
+    except Exception as error:  # those of the exporter and of onnxruntime share no base
+        reason = str(error.__cause__ or error).strip().partition("\n")[0][:150]
+        raise UserError(
+            f"PyTorch can't export {source}'s encoder or head for audio of any length ({reason}). "
+            "Run it with aedtk detect."
+        ) from None
     about = {
         "aedtk_version": __version__,
         "task": model.network.plan.model.task,
@@ -109,7 +121,7 @@ class OnnxGru(nn.Module):
         )
         self.weights = nn.ParameterList([w_in, w_state, torch.cat([b_in, b_state], 1)])
 
-    def forward(self, x: Tensor) -> tuple[Tensor]:
+    def forward(self, x: Tensor) -> tuple[Tensor, None]:
         direction = "bidirectional" if self.directions == 2 else "forward"
         states = torch.onnx.ops.symbolic(
             "GRU",
@@ -119,12 +131,13 @@ class OnnxGru(nn.Module):
             shape=(x.shape[1], self.directions, x.shape[0], self.units),
             version=OPSET,
         )
-        return (states.permute(2, 0, 1, 3).flatten(2),)
+        return (states.permute(2, 0, 1, 3).flatten(2), None)
 
 
 def _export(module: WholeRecording) -> onnx.ModelProto:
-    if isinstance(encoder := module.network.encoder, Crnn):
-        encoder.add_module("gru", OnnxGru(encoder.gru))
+    for name, gru in list(module.named_modules()):
+        if isinstance(gru, nn.GRU) and gru.batch_first and gru.bias and gru.num_layers == 1:
+            module.set_submodule(name, OnnxGru(gru))
     # Several windows, since the exporter would take a size of 1 for a constant.
     samples = torch.zeros(3 * module.geometry.length * module.front_end.hop_samples)
     classes = torch.tensor([len(module.network.classes)])
@@ -149,3 +162,16 @@ def _export(module: WholeRecording) -> onnx.ModelProto:
     # An input that has an initializer is optional.
     exported.graph.initializer.append(onnx.numpy_helper.from_array(classes.numpy(), "columns"))
     return exported
+
+
+def _check(graph: onnx.ModelProto, module: WholeRecording) -> None:
+    """Run it on a short clip, since the exporter can fix a plug-in's length without saying so."""
+    samples = torch.arange(module.geometry.length // 3 * module.front_end.hop_samples + 1.0)
+    samples = 0.1 * samples.square().sin()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
+    (scores,) = session.run(None, {"waveform": samples.numpy()})
+    expected = module(samples, torch.tensor([len(module.network.classes)]))
+    if not (torch.from_numpy(scores) - expected).abs().median() < 1e-3:  # a decision may flip
+        raise ValueError("the graph gives other scores than the model")

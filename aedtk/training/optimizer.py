@@ -1,6 +1,7 @@
 """The optimiser and its schedule."""
 
 import math
+import warnings
 
 import torch
 from torch import Tensor
@@ -73,6 +74,8 @@ def _build(name: str, weights: list[Tensor], rate: Tensor, decay: float) -> torc
         return Muon(weights, rate, decay)
     if name == "sgd":
         return torch.optim.SGD(weights, rate, fused=True)
+    # The steps before a CUDA graph is recorded are meant to run without one.
+    warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
     decay = decay if name == "adamw" else 0  # without it, AdamW is Adam
     return torch.optim.AdamW(weights, rate, weight_decay=decay, fused=True, capturable=rate.is_cuda)
 

@@ -5,6 +5,7 @@ import copy
 import pytest
 import torch
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from aedtk.config.schema import Train
 from aedtk.training.muon import Muon
@@ -70,3 +71,22 @@ def test_a_restored_optimizer_takes_the_same_steps(small_network):
     for network, optimizer in zip(networks, (first, second), strict=True):
         step(network, optimizer)
     assert all(map(torch.equal, networks[0].parameters(), networks[1].parameters()))
+
+
+@pytest.mark.parametrize("name", ["muon", "adam", "sgd"])
+def test_a_step_reads_no_value_on_the_host(small_network, name):
+    """A CUDA graph can't record such a read, and would keep the first step's rate."""
+    called = []
+
+    class Recorder(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            called.append(str(function))
+            return function(*args, **(kwargs or {}))
+
+    network = small_network()
+    optimizer = Optimizer(network, Train(optimizer=name))
+    network(torch.randn(2, 20, 16)).sum().backward()
+    with Recorder():
+        optimizer.step()
+    assert any(function.endswith(".tensor_lr") for function in called)
+    assert not any("_local_scalar_dense" in function for function in called)
