@@ -22,6 +22,7 @@ RUN_SETTINGS = list(product((1 / 4, 1 / 16, 1 / 2), (0.3, 0.5, 0.15)))  # of the
 LONGEST_SMOOTHING = 4.0  # seconds
 EVENTS_FOR_HALF_TRUST = 50
 THRESHOLD_BLUR = 0.08
+USUAL_THRESHOLD, THRESHOLD_PULL = 0.35, 0.1  # decides where validation hardly cares
 LEAST_GAIN = 0.003  # that makes classes exclusive
 BLOCK_FRAMES = 4096
 
@@ -188,7 +189,8 @@ def _shrunk(f1: np.ndarray, examples: np.ndarray) -> np.ndarray:
     blurred = f1 @ (blur / blur.sum(0))
     shared = np.average(blurred, 0, np.sqrt(examples) + 1e-9)
     trust = (examples / (examples + EVENTS_FOR_HALF_TRUST))[:, None, None]
-    return trust * blurred + (1 - trust) * shared
+    prior = THRESHOLD_PULL * (THRESHOLDS - USUAL_THRESHOLD) ** 2
+    return trust * blurred + (1 - trust) * shared - prior
 
 
 def _constrained(
