@@ -11,6 +11,7 @@ die() {
 # Usage: parse_options "NAME..." "$@"
 # Turns `--some-name VALUE` or `--some_name=VALUE` into the variable some_name, for the listed
 # names only. Every `--set VALUE` is added to the array `settings`, and --help calls `usage`.
+# If the script has a function `other_option`, that gets each unknown option, with any value.
 parse_options() {
   local known=$1 flag variable value
   shift
@@ -24,7 +25,16 @@ parse_options() {
     esac
     case " $known set " in
       *" $variable "*) ;;
-      *) die "unknown option $flag. See --help." ;;
+      *)
+        declare -F other_option >/dev/null || die "unknown option $flag. See --help."
+        if [ "$flag" != "$1" ]; then
+          other_option "$flag" "${1#*=}"
+        else
+          case ${2---} in --*) other_option "$flag" ;; *) other_option "$flag" "$2" && shift ;; esac
+        fi
+        shift
+        continue
+        ;;
     esac
     if [ "$flag" != "$1" ]; then
       value=${1#*=}

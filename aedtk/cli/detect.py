@@ -1,25 +1,25 @@
 import os
 import sys
-from enum import StrEnum
 from io import BufferedReader
 from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
-from aedtk.cli.options import Channel, Ensemble, Gpus, ModelFile
+from aedtk.cli.options import (
+    Channel,
+    DetectionFormat,
+    DetectionOutput,
+    Ensemble,
+    Format,
+    Gpus,
+    ModelFile,
+)
 from aedtk.cli.startup import importing_torch
-from aedtk.errors import UserError, some
+from aedtk.errors import UserError
 
 LIVE = "Live audio"
 PIPE = Path("-")
-
-
-class Format(StrEnum):
-    tsv = "tsv"
-    audacity = "audacity"
-    raven = "raven"
-    json = "json"
 
 
 def detect(
@@ -28,14 +28,8 @@ def detect(
         list[Path] | None,
         typer.Argument(metavar="AUDIO_OR_DIR...", help="Audio files or folders, or - for a pipe."),
     ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(help="A file; for audacity and raven, a folder. Without it, stdout."),
-    ] = None,
-    format: Annotated[
-        Format | None,
-        typer.Option(case_sensitive=False, help="Without it, tsv, or json for a .json output."),
-    ] = None,
+    output: DetectionOutput = None,
+    format: DetectionFormat = None,
     threshold: Annotated[
         list[str] | None,
         typer.Option(metavar="VALUE|CLASS=VALUE", help="Replace tuned thresholds. Repeatable."),
@@ -116,11 +110,8 @@ def detect(
         pipe = cast(BufferedReader, sys.stdin.buffer)
         with open_microphone(channels) if microphone else open_pipe(pipe, rate, channels) as stream:
             print_live_events(detector, stream, delay, format or Format.tsv)
-    elif broken := detect_files(detector, destination, nj):
-        raise UserError(
-            f"{len(broken)} of {len(destination.audio)} files could not be read and were left "
-            f"out: {some(map(str, broken))}."
-        )
+    else:
+        destination.check_read(detect_files(detector, destination, nj))
 
 
 def _check_live(inputs: int, output: Path | None, format: Format | None, microphone: bool) -> None:

@@ -28,6 +28,7 @@ COMMANDS: list[str] = [
     "results",
     "report",
     "detect",
+    "search",
     "review",
     "count",
     "export",

@@ -1,9 +1,18 @@
 """Options that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+
+class Format(StrEnum):
+    tsv = "tsv"
+    audacity = "audacity"
+    raven = "raven"
+    json = "json"
+
 
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", help="YAML settings. Without it, the defaults.")
@@ -54,5 +63,15 @@ Speed = Annotated[
         max=1000,
         help="The speed of playback: 0.1 is ten times slower and lower.",
         show_default="1, unless the sound is beyond hearing",
+    ),
+]
+DetectionOutput = Annotated[
+    Path | None,
+    typer.Option("--output", help="A file; for audacity and raven, a folder. Without it, stdout."),
+]
+DetectionFormat = Annotated[
+    Format | None,
+    typer.Option(
+        "--format", case_sensitive=False, help="Without it, tsv, or json for a .json output."
     ),
 ]

@@ -136,7 +136,7 @@ class Train(Section):
     balance: Share = 0.5
     prior_bias: bool = True
     optimizer: Optimizer = "muon"
-    learning_rate: Positive = 0.003
+    learning_rate: Positive = 0.005
     pretrained_rate: Positive = 0.03
     weight_decay: NonNegative = 0.3
     schedule: Literal["one_cycle", "constant"] = "one_cycle"
@@ -210,7 +210,7 @@ DEFAULTS = {
 }
 _DERIVED_BY_SECTION = {
     "features": "sample_rate window hop n_fft bands low high floor",
-    "model": "task head edges window bands relative_level time_pool band_pool gru_units",
+    "model": "task head edges window bands relative_level background time_pool band_pool gru_units",
     "train": "epochs patience batch_size bag",
     "augment": "stretch band_shift dropouts",
     "decode": "window",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aedtk.console import progress, say
-from aedtk.data.events import Event
+from aedtk.data.events import Event, Events
 from aedtk.detection.destination import Destination
 from aedtk.detection.detector import Detector
 from aedtk.detection.journal import Journal
@@ -27,15 +27,21 @@ class File(NamedTuple):
     key: str
 
 
-def detect_files(detector: Detector, destination: Destination, jobs: int | None) -> list[Path]:
-    """Write the events of every readable file, and return the other files."""
+def detect_files(
+    detector: Detector, destination: Destination, jobs: int | None, known: Events | None = None
+) -> list[Path]:
+    """Write the events of every readable file, and return the other files.
+
+    The recordings in `known` have their events already.
+    """
     settings = detector.fingerprint()
     files = [_describe(name, path, settings) for name, path in destination.audio.items()]
     with locked(destination.anchor) if destination.anchor else nullcontext():
         journal = Journal(destination.hidden("journal"))
+        journal.events |= {f.key: known[f.name] for f in files if known and f.name in known}
         groups = [[f for f in group if f.key not in journal.events] for group in _groups(files)]
         paths = [file.path for group in groups for file in group]
-        if len(paths) < len(files):
+        if len(paths) < len(files) and not known:
             say(f"Resuming: {len(files) - len(paths)} of {len(files)} files are done")
         with read_ahead(detector.front_end, paths, jobs, channel=detector.channel) as readings:
             counted = iter(progress(readings, "Detecting", len(paths)))

@@ -10,8 +10,15 @@ from aedtk.console import say
 from aedtk.data.audio import SUFFIXES, find_audio
 from aedtk.data.datadir import recording_ids
 from aedtk.data.events import Event
-from aedtk.data.labels.write import audacity_labels, events_json, events_tsv, raven_table
-from aedtk.errors import UserError
+from aedtk.data.labels.write import (
+    audacity_labels,
+    by_confidence,
+    events_json,
+    events_tsv,
+    ranked_tsv,
+    raven_table,
+)
+from aedtk.errors import UserError, some
 from aedtk.storage.written import Written
 
 TABLES = {"tsv": events_tsv, "json": events_json}
@@ -36,8 +43,10 @@ def find_recordings(inputs: Sequence[Path]) -> dict[str, Path]:
 class Destination:
     """Where the events of `audio` go. What can't be written is refused before any work is done."""
 
-    def __init__(self, audio: dict[str, Path], output: Path | None, format: str | None) -> None:
-        self.audio, self.output = audio, output
+    def __init__(
+        self, audio: dict[str, Path], output: Path | None, format: str | None, ranked: bool = False
+    ) -> None:
+        self.audio, self.output, self.ranked = audio, output, ranked
         self.format = format or ("json" if output and output.suffix.lower() == ".json" else "tsv")
         self.files: dict[Path | None, list[str]] = {output: list(audio)}  # None is stdout
         # The run's lock, journal and record of what it wrote are hidden files named after this.
@@ -75,6 +84,13 @@ class Destination:
         place = next(iter(texts)) if len(self.files) == 1 else self.output
         say(f"Wrote {place}: {count} events in {len(found)} recordings")
 
+    def check_read(self, broken: list[Path]) -> None:
+        if broken:
+            raise UserError(
+                f"{len(broken)} of {len(self.audio)} files could not be read and were left out: "
+                f"{some(map(str, broken))}."
+            )
+
     def _means_folder(self, output: Path) -> bool:
         if self.format in TABLES:
             return output.is_dir() or not (output.suffix or output.exists())
@@ -95,6 +111,10 @@ class Destination:
             self.files[folder / (stem + ENDINGS[self.format])] = [path.as_posix()]
 
     def _text(self, events: dict[str, list[Event]], high_frequency: float) -> str:
+        if self.ranked and self.format in TABLES:
+            return (
+                ranked_tsv(events) if self.format == "tsv" else events_json(by_confidence(events))
+            )
         if self.format in TABLES:
             return TABLES[self.format](events)
         (listed,) = events.values()

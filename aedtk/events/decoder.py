@@ -14,6 +14,7 @@ from aedtk.events.runs import Runs
 
 ROUNDING = 1e-7  # seconds
 STEPS_PER_FRAME = 20
+FULL_PEAK = 0.75  # the height of a point's target once it is blurred
 # What stored models call each field of their rules.
 STORED_KEYS = ("methods", "thresholds", "extensions", "reaches", "edge_levels", "lengths")
 
@@ -122,7 +123,10 @@ def pair(
     pairings: list[Pairing], edges: list[Edge | Mark], points: list[Edge], is_last: bool = False
 ) -> list[Detection]:
     """The detections that these edges and peaks settle."""
-    found = [Detection(peak.frame, peak.frame, peak.track, peak.height) for peak in points]
+    found = [
+        Detection(peak.frame, peak.frame, peak.track, min(1, peak.height / FULL_PEAK))
+        for peak in points
+    ]
     for edge in edges:
         if isinstance(edge, Edge):
             found += pairings[edge.track].feed([edge])

@@ -2,16 +2,21 @@
 # Train and score a detector or a tagger on your own recordings: ./run.sh --corpus DIR
 # Labels with times give a detector. Tags, or one folder a class, give a tagger.
 #
-#   --labels FILE_OR_DIR   The labels, if they are not among the recordings
-#   --group-by REGEX       Recordings in whose paths this matches the same text stay on one side
 #   --cross-validate K     Folds 1 to K, in place of one split
+#   Any other option goes to aedtk prep-data: --labels FILE, --group-by REGEX, --rename OLD=NEW...
 . "$(dirname "$0")/utils/recipe.sh"
-heads=linear folds=eval labels="" group_by="" cross_validate=""
-own_options="labels group_by cross_validate"
-start_recipe "$@"
 
+heads=linear folds=eval cross_validate="" own_options=cross_validate
+split=(--test 0.15) prep_options=()
+other_option() {
+  set -- "${1//_/-}" "${@:2}"
+  case $1 in --test | --fold-table) split=() ;; esac
+  case $1 in --labels | --label-map | --fold-table | --groups) set -- "$1" "$(absolute "${2-}")" ;; esac
+  prep_options+=("$@")
+}
+start_recipe "$@"
 require_numbers 2 cross_validate
-split=(--test 0.15)
+
 if [ -n "$cross_validate" ]; then
   split=(--folds "$cross_validate")
   if [ "$folds" = eval ]; then folds=$(seq "$cross_validate"); fi
@@ -19,12 +24,14 @@ fi
 
 if stage 1 "Prepare data"; then
   [ -n "$own_copy" ] || die "name the folder of your recordings with --corpus DIR."
-  # Further options, such as --rename OLD=NEW, go here: see aedtk prep-data --help.
-  prepare aedtk prep-data "$corpus" data "${split[@]}" \
-    ${labels:+--labels "$(absolute "$labels")"} ${group_by:+--group-by "$group_by"}
+  # A corpus with train/, valid/ and test/ keeps that split.
+  prepare aedtk prep-data "$corpus" data ${split[@]+"${split[@]}"} \
+    ${prep_options[@]+"${prep_options[@]}"}
+elif [ ${#prep_options[@]} -gt 0 ]; then
+  echo "Stage 1 is skipped, so these have no effect: ${prep_options[*]}" >&2
 fi
 
-if stage 2 "Extract features"; then
+if stage 2 "Plan and extract features"; then
   submit aedtk extract-feats data/all "$feats" "${settings[@]}" --nj "$nj"
 fi
 

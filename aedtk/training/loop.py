@@ -1,4 +1,4 @@
-"""The training loop, for every head, task and kind of label."""
+"""Training with validation, checkpoints, and an end once validation stops gaining."""
 
 import copy
 import math
@@ -7,48 +7,30 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor, nn
 
-from aedtk.console import progress
 from aedtk.errors import UserError
 from aedtk.models.network import Network
-from aedtk.models.runtime import prefetch
-from aedtk.training.batches import Batch, Batches
-from aedtk.training.checkpoint import Progress
+from aedtk.training.batches import Batches
 from aedtk.training.distributed import Group
-from aedtk.training.graph import GraphedStep
-from aedtk.training.objective import Objective
-from aedtk.training.optimizer import Optimizer, learning_rate
+from aedtk.training.steps import Steps
 from aedtk.training.tensorboard import Plot
 from aedtk.training.validation import Validation
 
 CHECKPOINT_SECONDS = 20.0
-AVERAGED_SHARE = 0.1  # of all steps: how far back the weight average remembers
-EARLY_AVERAGED_SHARE = 0.2  # of the steps so far, while that is less
-TEACHER_RAMP_SHARE = 0.3
 CURVE_POINTS, CURVE_VALIDATIONS = 20, 10
-LEAST_GAIN, NEARLY_PERFECT = 0.001, 0.998
+LEAST_GAIN, NEARLY_PERFECT = 0.001, 0.997
 
 
 def ignore(_: object) -> None:
     pass
 
 
-class Trainer:
+class Trainer(Steps):
     def __init__(self, network: Network, batches: Batches, valid: Validation, group: Group):
-        self.settings, self.valid, self.group = network.plan.train, valid, group
-        self.batches = batches
-        self.steps = math.ceil(self.settings.epochs * batches.steps_per_epoch)
-        average = copy.deepcopy(network).requires_grad_(False).to(group.device)
-        network = network.to(group.device)
-        optimizer = Optimizer(network, self.settings)
-        self.state = Progress(network, average, optimizer, torch.zeros(2, device=group.device))
-        self.ramp = torch.zeros((), device=group.device)
-        student = nn.parallel.DistributedDataParallel(network) if group.size > 1 else network
-        self.objective = Objective(student, average, self.batches.rows)
-        self._averaged, self._current = _float_tensors(average), _float_tensors(network)
+        steps = math.ceil(network.plan.train.epochs * batches.steps_per_epoch)
+        super().__init__(network, batches, steps, group)
+        self.valid = valid
 
     def run(
         self, checkpoint: Path, fingerprint: str, log: Callable[[str], None], plot: Plot = ignore
@@ -57,31 +39,25 @@ class Trainer:
 
         Training goes on from the checkpoint if that belongs to this fingerprint.
         """
-        state, on_gpu = self.state, self.group.device.type == "cuda"
+        state = self.state
         if state.resume(checkpoint, fingerprint):
             log(f"Resuming at step {state.step} of {self.steps}")
             for point in state.history:
                 plot(point)
         self.group.wait_for_all()
-        capturable = state.network.encoder.capturable and state.network.head.capturable
-        is_graphed = on_gpu and capturable and self.group.size == 1
-        take_step = GraphedStep(self._step) if is_graphed else self._step
-        remaining = range(state.step, self.steps)
-        batches = (self._load(step) for step in remaining)
         saved_at = time.monotonic()
         started_at = saved_at - state.seconds
-        state.network.train()
-        for batch in progress(prefetch(batches) if on_gpu else batches, "Training", len(remaining)):
-            self._schedule(state.step)
-            take_step(Batch(*(part.to(self.group.device, non_blocking=True) for part in batch)))
-            state.step += 1
-            self._update_average()
+        for step in self:
             state.seconds = time.monotonic() - started_at
             if self.group.leads and self._ends_a_part(self._curve_points):
                 self._check_finite(checkpoint)
                 log(self._record())
                 plot(state.history[-1])
-            is_due = self.settings.patience and self._ends_a_part(self._curve_points)
+            is_due = (
+                self.settings.patience
+                and step < self.steps
+                and self._ends_a_part(self._curve_points)
+            )
             if is_due and self.group.leader_says(self.group.leads and self._has_stalled()):
                 log(f"Validation has stopped gaining, so training ends at step {state.step}")
                 break
@@ -92,36 +68,6 @@ class Trainer:
         if self.group.leads:
             state.network.load_state_dict(state.kept)
         return state.history
-
-    def _load(self, step: int) -> Batch:
-        batch = self.batches[step]
-        if self.group.device.type == "cuda":
-            return Batch(*(part.pin_memory() for part in batch))
-        return batch
-
-    def _schedule(self, step: int) -> None:
-        done = (step + 0.5) / self.steps
-        self.state.optimizer.set_rate(learning_rate(self.settings, done))
-        self.ramp.fill_(min(1, done / TEACHER_RAMP_SHARE) ** 2)
-        seed = np.random.SeedSequence([self.settings.seed, step, self.group.rank])
-        generators: dict[str, Any] = {
-            "cpu": torch.default_generator,
-            "cuda": torch.cuda,
-            "mps": torch.mps,
-        }
-        generators[self.group.device.type].manual_seed(int(seed.generate_state(1)[0]))
-
-    def _step(self, batch: Batch) -> None:
-        loss = self.objective(batch, self.ramp)
-        loss.backward()
-        self.state.optimizer.step()
-        with torch.no_grad():
-            self.state.losses += torch.stack([loss, torch.ones_like(loss)])
-
-    def _update_average(self) -> None:
-        """Its memory starts short: with the initial weights in it, it would be a poor teacher."""
-        memory = min(AVERAGED_SHARE * self.steps, EARLY_AVERAGED_SHARE * self.state.step)
-        torch._foreach_lerp_(self._averaged, self._current, 1 / max(1, memory))
 
     @property
     def _curve_points(self) -> int:
@@ -166,8 +112,3 @@ class Trainer:
                 f"The loss was no longer finite by step {self.state.step}, so training stopped."
                 f"{kept} Lower train.learning_rate, or set train.bfloat16=false."
             )
-
-
-def _float_tensors(network: Network) -> list[Tensor]:
-    """The weights and batch-norm statistics, which share memory with the network's."""
-    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]

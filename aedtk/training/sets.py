@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -40,20 +41,21 @@ class LabelledSet:
 class Sets:
     """One fold. Strong excerpts have events, weak ones tags, and unlabelled ones neither."""
 
-    def __init__(self, train: Sequence[DataDir], valid: DataDir) -> None:
-        self.classes = classes = _check_sets(train, valid)
+    def __init__(self, train: Sequence[DataDir], valid: DataDir | None) -> None:
+        held_out = [valid] if valid else []
+        self.classes = classes = _check_sets(train, held_out)
         self.strong = LabelledSet((d for d in train if d.events is not None), classes)
         self.weak = LabelledSet((d for d in train if d.events is None and d.tags), classes)
         self.unlabelled = LabelledSet(
             (d for d in train if d.events is None and not d.tags), classes
         )
-        self.valid = LabelledSet([valid], classes)
+        self.valid = LabelledSet(held_out, classes)
         self.kinds = self.strong, self.weak, self.unlabelled
         self.counts = self.strong.reference.totals + self.weak.reference.totals
-        if self.counts.sum() < 2:
+        if valid and self.counts.sum() < 2:
             raise UserError(
                 f"{train[0].path} has only {self.counts.sum()} labelled sound, which can't show "
-                "what its class is like. Label more of them."
+                "what its class is like. Label more, or find more with aedtk search."
             )
 
     def typical_lengths(self) -> np.ndarray:
@@ -77,18 +79,18 @@ def digest(examples: Iterable[Example]) -> list[object]:
     return [(recording.entry.checksum, excerpt[1:]) for excerpt, recording in examples]
 
 
-def _check_sets(train: Sequence[DataDir], valid: DataDir) -> list[str]:
+def _check_sets(train: Sequence[DataDir], valid: Sequence[DataDir]) -> list[str]:
     """The classes of all sets, once the sets are known to be fit for training."""
-    for data in train:
-        check_disjoint(data, valid)
-    for role, sets in (("training", train), ("validation", [valid])):
-        if not any(data.classes_in(name) for data in sets for name in data.audio):
+    for pair in product(train, valid):
+        check_disjoint(*pair)
+    for role, sets in (("training", train), ("validation", valid)):
+        if sets and not any(data.classes_in(name) for data in sets for name in data.audio):
             raise UserError(
                 f"{sets[0].path} has no events or tags, so it can't serve for {role}. "
                 "Give aedtk prep-data labels for its recordings."
             )
     spellings: dict[str, str] = {}
-    for data in (*train, valid):
+    for data in (*train, *valid):
         for name in data.classes:
             if (first := spellings.setdefault(name.casefold(), name)) != name:
                 raise UserError(

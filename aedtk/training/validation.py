@@ -36,6 +36,19 @@ class Tuned(NamedTuple):
     scored: list[Scored]
 
 
+def default_decoder(network: Network, sets: Sets, hop: float) -> EventDecoder:
+    """Each class's method and typical length, before any fitting."""
+    frame = hop * network.encoder.stride
+    lengths = np.nan_to_num(sets.typical_lengths() / frame, nan=TYPICAL_FRAMES).tolist()
+    rules = [
+        Rule("edges" if length else "points", length=max(1, length))
+        if network.plan.model.edges
+        else Rule("runs", length=length)
+        for length in lengths
+    ]
+    return EventDecoder(network.classes, frame, rules)
+
+
 class Validation:
     def __init__(self, sets: Sets, examples: Sequence[Example], hop: float) -> None:
         self.sets, self.examples, self.hop = sets, examples, hop
@@ -48,7 +61,10 @@ class Validation:
         network.eval()
         examples = self.watched if quick else self.examples
         excerpts, tuning = [example.excerpt for example in examples], network.plan.decode.tuning
-        reference, base = Reference(excerpts, network.classes), self._base_decoder(network)
+        reference, base = (
+            Reference(excerpts, network.classes),
+            default_decoder(network, self.sets, self.hop),
+        )
         if network.feeds_back_decisions and (self.has_times or network.tagging):
             self._tune_in_chain_order(network, examples, reference)
         scored = score_examples(network, self.hop, examples)
@@ -77,17 +93,6 @@ class Validation:
             defined = precisions[~np.isnan(precisions)]
             figure = float(defined.mean()) if len(defined) else 0.0
         return Tuned(fit.decoder, fit.f1.tolist(), figure, scored)
-
-    def _base_decoder(self, network: Network) -> EventDecoder:
-        frame = self.hop * network.encoder.stride
-        lengths = np.nan_to_num(self.sets.typical_lengths() / frame, nan=TYPICAL_FRAMES).tolist()
-        rules = [
-            Rule("edges" if length else "points", length=max(1, length))
-            if network.plan.model.edges
-            else Rule("runs", length=length)
-            for length in lengths
-        ]
-        return EventDecoder(network.classes, frame, rules)
 
     def _labelled(
         self, network: Network, reference: Reference, index: int, scored: Scored

@@ -10,17 +10,16 @@ events, and is unsure outside the regions. Each model is scored on test/.
 
 import argparse
 import json
-import shutil
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
+from corpora import write_examples
 from timing import aedtk, header, row
 
 from aedtk.data.datadir import read_datadir
 from aedtk.data.labels import match_names
-from aedtk.data.labels.write import events_tsv
 from aedtk.data.regions import overlaps
 from aedtk.review.archive import read_archive
 from aedtk.review.judging.session import Session
@@ -28,18 +27,6 @@ from aedtk.review.judging.verdicts import middle, region_of
 from aedtk.scoring.tolerance import OFFSET_SHARE, suited_tolerance
 
 LEAST_OVERLAP = 0.3  # of their union, for a detection to be about a labelled event
-
-
-def write_examples(train, count, folder):
-    folder.mkdir()
-    taken, events = Counter(), {}
-    for id_, path in train.audio.items():
-        for event in sorted(train.events[id_]):
-            taken[event.label] += 1
-            if taken[event.label] <= count:
-                events.setdefault(path.name, []).append(event)
-                shutil.copy(path, folder)
-    (folder / "events.tsv").write_text(events_tsv(events), "utf-8")
 
 
 def overlap(one, other, tolerance):

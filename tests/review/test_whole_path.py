@@ -11,13 +11,13 @@ import pytest
 from aedtk.data.labels import read_labels
 from aedtk.data.labels.write import audacity_labels
 from aedtk.review.judging.server import Server
+from aedtk.review.search import self_training
 
 PAGE = Path(__file__).parents[2] / "docs" / "examples-to-counts.md"
 
 
 def test_the_manual_leads_from_examples_to_counts(toy, aedtk, tmp_path, monkeypatch):
-    learning = pytest.importorskip("aedtk.review.search.learning")
-    monkeypatch.setattr(learning, "STEPS", 15)
+    monkeypatch.setattr(self_training, "STEPS", 15)
     monkeypatch.chdir(tmp_path)
     few, rest, truth = toy.read("few"), toy.read("rest"), {}
     Path("examples").mkdir()

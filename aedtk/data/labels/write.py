@@ -27,6 +27,23 @@ def event_row(name: str, event: Event) -> list[str]:
     return [to_cell(name), *_times(event), to_cell(event.label), *_confidence(event)]
 
 
+def ranked_tsv(events: Events) -> str:
+    """The same table with the surest detection first, whichever recording it is in."""
+    pairs = [(name, event) for name, own in events.items() for event in own]
+    pairs.sort(key=lambda pair: _doubt(pair[1]))
+    rows = [[to_cell(name), *_times(e), to_cell(e.label), *_confidence(e)] for name, e in pairs]
+    empty = [[to_cell(name)] for name, own in events.items() if not own]
+    return _table([[*EVENTS_HEADER, *_confidence_header(events.values())], *rows, *empty])
+
+
+def by_confidence(events: Events) -> Events:
+    return {name: sorted(own, key=_doubt) for name, own in events.items()}
+
+
+def _doubt(event: Event) -> float:
+    return -(event.confidence or 0)
+
+
 def tags_tsv(tags: Tags) -> str:
     """One row a recording, its tags joined by commas."""
     rows = [["filename", "event_labels"]]

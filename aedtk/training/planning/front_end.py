@@ -105,7 +105,7 @@ def _run_pilot(
     finer = fine["features.bands"] > usual["features.bands"]
     chosen, shift = usual, usual["augment.band_shift"]
     if len(train.classes) > 1 and snippets and (finer or "augment.band_shift" not in draft):
-        held_out = sample_audio(valid, rate, scale.frame, VALID_SNIPPETS)
+        held_out = sample_audio(valid, rate, scale.frame, VALID_SNIPPETS) if valid.excerpts else []
         at_rate = [s._replace(samples=_resampled(s.samples, recorded, rate)) for s in snippets]
         span = fine["features.window"]
         pilot = Pilot(at_rate, held_out or at_rate, usual.plan().features, scale.frame, span)

@@ -9,10 +9,11 @@ import numpy as np
 
 from aedtk import __version__
 from aedtk.config.draft import Draft
-from aedtk.config.schema import Features, Plan
+from aedtk.config.schema import DEFAULTS, Features, Plan
 from aedtk.errors import UserError, some
 from aedtk.features.frontend import FrontEnd
 from aedtk.features.store import FeatureStore
+from aedtk.scoring.tolerance import are_points
 from aedtk.storage.files import fingerprint, locked, write_text
 from aedtk.training.batches import chunk_count
 from aedtk.training.planning.front_end import plan_front_end
@@ -28,6 +29,7 @@ TAG_STEPS, TAG_GROWTH = 2250, 0.3
 FRAMES_PER_HOUR = 180_000
 PATIENCE, STEADY_VALIDATION_EVENTS = 3, 300
 MOST_STRETCH = 0.3
+DENSE_SHARE = 0.75  # of the audio, filled by events
 
 
 def is_log_mel(draft: Draft) -> bool:
@@ -88,6 +90,7 @@ def plan_system(draft: Draft, sets: Sets, front_end: FrontEnd, recorded_rate: in
         raise UserError(
             "model.edges needs a detector, timed labels and decode.tuning=events. Leave it out."
         )
+    draft.choose("model.background", *_background(sets))
     frame = _plan_encoder(draft, sets, front_end, recorded_rate)
     plan_windows(draft, sets, frame)
     _plan_training(draft, sets, front_end.hop)
@@ -191,6 +194,13 @@ def _plan_training(draft: Draft, sets: Sets, hop: float) -> None:
     dropouts = 0.1 if draft["model.relative_level"] else 0.0
     draft.choose("augment.dropouts", dropouts, "Digital silence must not look like an edge")
     draft.choose("augment.stretch", *_stretch(sets))
+
+
+def _background(sets: Sets) -> tuple[float, str]:
+    events = sets.strong.reference.events
+    if are_points(events.length) or events.length.sum() > sets.strong.seconds * DENSE_SHARE:
+        return 0.0, "A band's recent level is that of the events themselves, so none is removed"
+    return DEFAULTS["model.background"], "Removing a part makes sounds alike over any background"
 
 
 def _stretch(sets: Sets) -> tuple[float, str]:
