@@ -15,10 +15,10 @@ from aedtk.models.heads.chain import ChainHead
 from aedtk.models.heads.edges import EdgeHead
 from aedtk.models.heads.head import Decide, Head
 from aedtk.models.heads.linear import LinearHead
-from aedtk.models.normalisation import audible_frames, relative_to_level, running_mean
+from aedtk.models.normalisation import audible_frames, fill_silence, relative_to_level, running_mean
 
 BACKGROUND_SECONDS = 2.0  # for a network that hears absolute levels
-SILENCE_MARGIN = 2  # output frames: a shorter dropout doesn't cut an event
+SILENCE_MARGIN = 2  # output frames: a dropout of up to twice this doesn't cut an event
 
 
 class Network(nn.Module):
@@ -87,14 +87,15 @@ class Network(nn.Module):
             seconds = model.window / 2 if model.relative_level else BACKGROUND_SECONDS
             half_width = round(seconds / 2 / self.plan.features.hop)
             features = features - model.background * running_mean(features, audible, half_width)
-        latent = self.encoder(features * audible)
+        latent = self.encoder(fill_silence(features, audible) if model.relative_level else features)
         if self.tagging:
             is_last = model.pooling == "last"
             pooled = latent[:, -1:] if is_last else latent.mean(1, True) + latent.amax(1, True)
             return torch.cat([pooled, audible.amax(1, True)], 2)
         stride = self.encoder.stride
         margin = SILENCE_MARGIN * stride
-        heard = functional.max_pool1d(audible.mT, stride + 2 * margin, stride, margin).mT
+        heard = functional.max_pool1d(audible.mT, stride + 2 * margin, stride, margin)
+        heard = -functional.max_pool1d(-heard, 2 * SILENCE_MARGIN + 1, 1, SILENCE_MARGIN).mT
         return torch.cat([latent, heard], 2)
 
     def forward(

@@ -24,6 +24,17 @@ def relative_to_level(features: Tensor, audible: Tensor, half_width: int) -> Ten
     return (features - level).clamp(min=-DYNAMIC_RANGE)
 
 
+def fill_silence(features: Tensor, audible: Tensor) -> Tensor:
+    """Put the mean of a window's quieter frames in place of digital silence, which hides it."""
+    loudness = features.mean(2, keepdim=True)
+    quiet = audible * (loudness <= mean_over_time(loudness, audible))
+    return torch.where(audible > 0, features, mean_over_time(features, quiet))
+
+
+def mean_over_time(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum(1, keepdim=True) / weights.sum(1, keepdim=True).clamp(min=1)
+
+
 def running_mean(values: Tensor, weights: Tensor, half_width: int) -> Tensor:
     """The weighted mean over so many frames either side, as far as the window goes."""
 

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from aedtk.config.schema import Augment
-from aedtk.models.normalisation import NEPERS_PER_DECIBEL
+from aedtk.models.normalisation import NEPERS_PER_DECIBEL, mean_over_time
 
 FILTER_KNOTS = 8
 LONGEST_DROPOUT = 0.4  # of a window
@@ -75,10 +75,6 @@ class Mix:
             for part in (share, 1 - share)
         )
         return (targets * own).maximum(targets[self.partner] * other)
-
-
-def mean_over_time(values: Tensor, audible: Tensor) -> Tensor:
-    return (values * audible).sum(1, keepdim=True) / audible.sum(1, keepdim=True).clamp(min=1)
 
 
 def _uniform(like: Tensor, *shape: int) -> Tensor:

@@ -9,8 +9,9 @@ from torch.nn import functional
 from aedtk.errors import UserError, some
 from aedtk.models.losses.mfom import mfom_loss
 from aedtk.models.network import Network
+from aedtk.models.normalisation import mean_over_time
 from aedtk.models.runtime import autocast
-from aedtk.training.augment import Mix, distort, dropouts, mean_over_time
+from aedtk.training.augment import Mix, distort, dropouts
 from aedtk.training.batches import Batch
 
 SHARPNESS = 2.0  # scales the teacher's logits: soft guesses alone would teach nothing new
@@ -62,7 +63,7 @@ class Objective:
         return loss
 
     def _augment(self, features: Tensor, labels: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
-        """Distorted and mixed rows. Nothing is learnt from digital silence that is put in."""
+        """Distorted and mixed rows. A sound under a dropout is neither there nor absent."""
         settings, silence = self.plan.augment, math.log(self.plan.features.floor)
         if self.log_power:
             audible = self.teacher.audible(features)
@@ -78,7 +79,8 @@ class Objective:
         if settings.dropouts and self.log_power and not self.teacher.tagging:
             lost = dropouts(features, settings.dropouts)
             features = torch.where(lost, silence, features)
-            mask = mask & ~lost.unflatten(1, (mask.shape[1], -1)).all(2)
+            hidden = lost.unflatten(1, (mask.shape[1], -1)).all(2)
+            mask = mask & ~(hidden & (labels[..., : self.classes] > 0))
         return features, labels, mask
 
     @torch.no_grad()

@@ -140,7 +140,7 @@ def _with_window(draft: Draft, seconds: float, most_bands: int, reason: str) -> 
     draft, rate = draft.copy(), draft["features.sample_rate"]
     samples = min(round(seconds * rate), _longest_window(draft))
     samples = round(draft.choose("features.window", samples / rate, reason) * rate)
-    resolved = int(np.clip(2 ** math.floor(math.log2(max(1, samples / 4))), 16, most_bands))
+    resolved = int(np.clip(2 ** round(math.log2(max(1, samples / 4))), 16, most_bands))
     least = draft.get("model.bands", math.prod(draft.get("model.band_pool", [])))
     bands = draft.choose(
         "features.bands", max(resolved, least), "As many as the window can resolve"
