@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 import aedtk
 from aedtk.cli.main import COMMANDS, app
-from aedtk.config.loading import KEYS, load_config
-from aedtk.config.schema import Config
+from aedtk.config.loading import load_config
+from aedtk.config.schema import DEFAULTS, DERIVED
 from aedtk.data.datadir import read_datadir
 
 ROOT = Path(__file__).parents[1]
@@ -68,7 +68,7 @@ def test_own_data_goes_from_audacity_labels_to_detections_that_read_back(
     for line in others:
         run_line(line)
 
-    detector = aedtk.load_model("birds/exp/default_chain/eval")
+    detector = aedtk.load_model("birds/exp/default_linear/eval")
     read_back, right = read_datadir(Path("checked")).events, 0
     assert set(read_back) == set(new.audio)
     for name, path in new.audio.items():
@@ -111,8 +111,11 @@ def test_the_python_and_onnx_snippets_print_the_events(
 
 def test_configuration_lists_every_key_with_its_default():
     rows = re.findall(r"^\| `(\w+\.\w+)` \| `([^`]+)` \| ", text_of("configuration.md"), re.M)
-    assert sorted(key for key, _ in rows) == sorted(KEYS)
-    assert [key for key, value in rows if load_config(None, [f"{key}={value}"]) != Config()] == []
+    assert sorted(key for key, _ in rows) == sorted(DEFAULTS)
+    for key, value in rows:
+        assert load_config(None, [f"{key}={value}"]) == (
+            {} if key in DERIVED else {key: DEFAULTS[key]}
+        )
 
 
 def test_commands_lists_every_command():

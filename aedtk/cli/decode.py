@@ -20,7 +20,7 @@ def decode(
 ) -> None:
     """Run a model on a data directory's stored features, unless the outputs are up to date.
 
-    Example: aedtk decode exp/default_chain/1 data/1/test exp/default_chain/1 --feats dump/all.h5
+    Example: aedtk decode exp/default_linear/1 data/1/test exp/default_linear/1 --feats dump/all.h5
     """
     with importing_torch():
         from aedtk.data.datadir import read_datadir

@@ -71,7 +71,7 @@ def detect(
 ) -> None:
     """Find events in audio files or in live audio. An interrupted run with --output resumes.
 
-    Example: aedtk detect exp/default_chain/eval recordings --format audacity --output found
+    Example: aedtk detect exp/default_linear/eval recordings --format audacity --output found
     """
     from aedtk.detection.destination import Destination, find_recordings
 

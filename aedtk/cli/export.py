@@ -15,7 +15,7 @@ def export(
 ) -> None:
     """Write a model as ONNX, from a waveform of any length to its frame scores.
 
-    Example: aedtk export exp/default_chain/eval detector.onnx
+    Example: aedtk export exp/default_linear/eval detector.onnx
     """
     if not find_spec("onnxscript"):
         raise UserError("Exporting needs the onnx extra: pip install 'aedtk[onnx]'")

@@ -25,7 +25,7 @@ def report(
 ) -> None:
     """Write one HTML page with a system's curves, confusions and worst errors to listen to.
 
-    Example: aedtk report data/eval/test exp/default_chain/eval
+    Example: aedtk report data/eval/test exp/default_linear/eval
     """
     from aedtk.experiments.report.page import write_report
     from aedtk.experiments.report.view import Scale

@@ -38,7 +38,7 @@ def score(
 ) -> None:
     """Score detections (F1, error rate, PSDS) or tags (EER, mAP, AUC, F1) against a reference.
 
-    Example: aedtk score data/eval/test exp/default_chain/eval --output score.json
+    Example: aedtk score data/eval/test exp/default_linear/eval --output score.json
     """
     import json
 

@@ -35,7 +35,7 @@ def train(
 ) -> None:
     """Train a model. An interrupted run resumes, and a finished one is not repeated.
 
-    Example: aedtk train data/1/train data/1/valid exp/default_chain/1 --feats dump/all.h5
+    Example: aedtk train data/1/train data/1/valid exp/default_linear/1 --feats dump/all.h5
     """
     from aedtk.config.loading import for_finetuning, load_config
     from aedtk.data.datadir import read_datadir
