@@ -38,7 +38,7 @@ class Run(NamedTuple):
         options = ["--head", self.head]
         if self.seed is not None:
             options += ["--seed", str(self.seed)]
-        if self.head == "chain":
+        if self.head in ("chain", "linear_chain"):
             options += ["--baseline", self._replace(head="linear", variant="").folder]
         if self.variant in SECOND_PHASE_LOSSES:
             options += ["--init", f"{self.first_phase.folder}/model.safetensors", "--finetune"]

@@ -20,7 +20,7 @@ from pydantic import (
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Optimizer = Literal["muon", "adamw", "adam", "sgd"]
+Optimizer = Literal["muon", "adamw", "adam", "sgd", "nesterov"]
 Order = Literal["higher_f1", "lower_f1", "higher_freq", "lower_freq", "random"]
 
 
@@ -107,7 +107,7 @@ class Architecture(Section):
 
     @property
     def uses_chain_section(self) -> bool:
-        return self.head in ("gru", "chain")
+        return self.head in ("gru", "chain", "linear_chain")
 
     @model_validator(mode="after")
     def _one_value_a_block(self) -> Self:

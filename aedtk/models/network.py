@@ -11,7 +11,7 @@ from aedtk.features.frontend import TunedPart
 from aedtk.models.encoders.crnn import Crnn
 from aedtk.models.encoders.encoder import Encoder
 from aedtk.models.encoders.tuned import FineTuned
-from aedtk.models.heads.chain import ChainHead
+from aedtk.models.heads.chain import ChainHead, GruChain, LinearChain
 from aedtk.models.heads.edges import EdgeHead
 from aedtk.models.heads.head import Decide, Head
 from aedtk.models.heads.linear import LinearHead
@@ -150,5 +150,7 @@ def _build_head(plan: Plan, width: int, classes: list[str]) -> Head:
         return LinearHead(width, len(classes))
     if plan.model.uses_chain_section:
         order = [classes.index(label) for label in plan.chain.order]
-        return ChainHead(width, order, plan.chain, reads_labels=name == "chain")
+        if name == "linear_chain":
+            return LinearChain(width, order, plan.chain)
+        return GruChain(width, order, plan.chain, reads_labels=name == "chain")
     return plugins.build("model.head", name, Head, width, len(classes), options=options)

@@ -62,6 +62,8 @@ def inherit_weights(network: Network, source: Network, path: Path) -> list[str]:
             tensor[rows] = theirs[name][source_rows]
         elif name == "head.cell.weight_ih":
             _copy_chain_inputs(tensor, theirs[name], network, source)
+        elif name == "head.links":
+            _copy_links(tensor, theirs[name], network, source)
         else:
             tensor.copy_(theirs[name])
     return known if same_head else []
@@ -77,6 +79,14 @@ def _copy_chain_inputs(weight: Tensor, theirs: Tensor, network: Network, source:
         for step, name in enumerate(network.plan.chain.order):
             if name in steps:
                 weight[:, width + step] = theirs[:, width + steps[name]]
+
+
+def _copy_links(links: Tensor, theirs: Tensor, network: Network, source: Network) -> None:
+    """Rows and columns are steps."""
+    orders = network.plan.chain.order, source.plan.chain.order
+    known = [name for name in orders[0] if name in orders[1]]
+    steps, source_steps = (torch.tensor([order.index(name) for name in known]) for order in orders)
+    links[steps[:, None], steps] = theirs[source_steps[:, None], source_steps]
 
 
 def _head_layout(network: Network) -> tuple[object, ...]:

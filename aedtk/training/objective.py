@@ -105,13 +105,13 @@ class Objective:
         return chosen & (torch.arange(rows, device=self.device) < labelled)
 
     def _loss(self, logits: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
-        """Cross-entropy is a mean over classes and MFoM a sum, as in their papers."""
+        """Each is a mean over classes, so that one learning rate gives steps of one size."""
         if self.plan.train.loss == "bce":
             return _masked_bce(logits, targets, mask)
         mfom = self.plan.mfom
         labels = targets.round()  # mixing fades labels, and rivals need ones and zeros
         losses = mfom_loss(logits, labels, self.alpha, mfom.beta, mfom.repeats, mfom.through_labels)
-        return _masked_mean(losses, mask.all(-1))
+        return _masked_mean(losses, mask.all(-1)) / self.classes
 
 
 def linear_softmax(logits: Tensor) -> Tensor:

@@ -12,7 +12,13 @@ from aedtk.training.muon import Muon
 
 WARM_UP_SHARE = 0.1
 FINAL_RATE = 0.3  # of the peak: the weight average gains more from moving weights than settled ones
-STORED_NAMES = {"exp_avg": "momentum", "exp_avg_sq": "square", "step": "step"}
+NESTEROV_MOMENTUM = 0.9
+STORED_NAMES = {
+    "exp_avg": "momentum",
+    "exp_avg_sq": "square",
+    "momentum_buffer": "velocity",
+    "step": "step",
+}
 
 
 class Optimizer:
@@ -74,6 +80,8 @@ def _build(name: str, weights: list[Tensor], rate: Tensor, decay: float) -> torc
         return Muon(weights, rate, decay)
     if name == "sgd":
         return torch.optim.SGD(weights, rate, fused=True)
+    if name == "nesterov":
+        return torch.optim.SGD(weights, rate, NESTEROV_MOMENTUM, nesterov=True, fused=True)
     # The steps before a CUDA graph is recorded are meant to run without one.
     warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
     decay = decay if name == "adamw" else 0  # without it, AdamW is Adam

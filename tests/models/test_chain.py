@@ -4,7 +4,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.testing import assert_close
 
 from aedtk.config.schema import Chain
-from aedtk.models.heads.chain import ChainHead
+from aedtk.models.heads.chain import GruChain
 from aedtk.models.heads.linear import LinearHead
 
 ORDER = [2, 0, 3, 1]
@@ -13,7 +13,7 @@ ORDER = [2, 0, 3, 1]
 def chain(order=ORDER, conditioned=True, feedback="decision", shortcut=False):
     torch.manual_seed(0)
     settings = Chain(units=16, shortcut=shortcut, feedback=feedback)
-    return ChainHead(5, order, settings, conditioned)
+    return GruChain(5, order, settings, conditioned)
 
 
 def above_half(_, scores):

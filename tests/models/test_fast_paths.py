@@ -9,7 +9,7 @@ from torch.testing import assert_close
 
 from aedtk.config.schema import Chain
 from aedtk.models.encoders.crnn import ConvBlock
-from aedtk.models.heads.chain import ChainHead
+from aedtk.models.heads.chain import GruChain
 from aedtk.models.kernels import chain, conv, gru
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -87,7 +87,7 @@ def test_tiles_equal_the_whole_batch(small_network, monkeypatch):
 @pytest.mark.parametrize("reads_labels", [False, True])
 def test_the_chain_equals_its_equations(monkeypatch, order, reads_labels):
     monkeypatch.setattr(chain, "CACHE_VALUES", 1)  # tiles of 256 frames
-    head = ChainHead(5, order, Chain(units=6, shortcut=False), reads_labels).double()
+    head = GruChain(5, order, Chain(units=6, shortcut=False), reads_labels).double()
     r = torch.randn(300, 5, dtype=torch.float64, requires_grad=True)
     y, inputs = torch.rand(300, len(order), dtype=torch.float64), [r, *head.parameters()]
     forced = chain.teacher_forced(head.cell, head.out, r, y)

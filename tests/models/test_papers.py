@@ -48,8 +48,12 @@ def plain_chain(head, r, truth=None, thresholds=None):
     """Logits. Step i reads r and the classes found so far: the true ones, or its own."""
     found, state, logits = r.new_zeros(len(r), len(ORDER)), None, {}
     for step, label in enumerate(ORDER):
-        state = head.cell(torch.cat([r, found], 1) if head.reads_labels else r, state)
-        logits[label] = head.out(state)[:, 0]
+        if hasattr(head, "links"):  # equation 11
+            weights = torch.cat([head.shortcut.weight[label], head.links[step]])
+            logits[label] = torch.cat([r, found], 1) @ weights + head.shortcut.bias[label]
+        else:
+            state = head.cell(torch.cat([r, found], 1) if head.reads_labels else r, state)
+            logits[label] = head.out(state)[:, 0]
         active = logits[label].sigmoid() > thresholds[label] if truth is None else truth[:, label]
         found[:, step] = active
     return torch.stack([logits[label] for label in sorted(logits)], 1)
@@ -82,9 +86,11 @@ def test_the_mfom_papers_shapes():
     assert [m.p for m in network.modules() if isinstance(m, nn.Dropout)] == [0.3] * 4
 
 
-@pytest.mark.parametrize("head", ["linear", "gru", "chain"])
+@pytest.mark.parametrize("head", ["linear", "gru", "chain", "linear_chain"])
 def test_the_chain_papers_network_trains_and_decodes_as_a_plain_one(head):
     ours = paper_network("tut2017", f"model.head={head}", "model.task=detection").double()
+    if head == "linear_chain":
+        nn.init.normal_(ours.head.links)
     plain = copy.deepcopy(ours)
     x, truth = torch.randn(2, 12, 64).double(), (torch.rand(2, 12, 6) < 0.4).double()
 

@@ -41,7 +41,7 @@ def test_finetuning_keeps_a_linear_head_and_what_it_found(own_toy, tmp_path):
     assert min(first.valid_f1) > 0.9 and min(second.valid_f1) > 0.9
 
 
-@pytest.mark.parametrize("head", ["linear", "gru", "chain"])
+@pytest.mark.parametrize("head", ["linear", "gru", "chain", "linear_chain"])
 def test_adding_a_class_keeps_the_known_ones_scores(toy, own_toy, tmp_path, head):
     keep_classes(own_toy, ["high", "middle"])
     own_toy.train(tmp_path / "first", f"model.head={head}")

@@ -15,6 +15,7 @@ PEERS = {
     "adam": lambda weights: torch.optim.Adam(weights, 0.01),
     "adamw": lambda weights: torch.optim.AdamW(weights, 0.01, weight_decay=0.3),
     "sgd": lambda weights: torch.optim.SGD(weights, 0.01),
+    "nesterov": lambda weights: torch.optim.SGD(weights, 0.01, 0.9, nesterov=True),
 }
 
 
@@ -55,10 +56,11 @@ def test_muon_equals_pytorchs(shape):
     assert_close(weight.flatten(1), theirs, atol=1e-3, rtol=0)
 
 
-def test_a_restored_optimizer_takes_the_same_steps(small_network):
+@pytest.mark.parametrize("name", ["adamw", "nesterov"])
+def test_a_restored_optimizer_takes_the_same_steps(small_network, name):
     """Files hold moments in plain order, and the kernels are stored channels last."""
     networks = small_network(), small_network()
-    first, second = (Optimizer(network, Train(optimizer="adamw")) for network in networks)
+    first, second = (Optimizer(network, Train(optimizer=name)) for network in networks)
 
     def step(network, optimizer):
         torch.manual_seed(0)
@@ -67,7 +69,7 @@ def test_a_restored_optimizer_takes_the_same_steps(small_network):
 
     step(networks[0], first)
     networks[1].load_state_dict(networks[0].state_dict())
-    second.load_state_dict({name: value.contiguous() for name, value in first.state_dict().items()})
+    second.load_state_dict({key: value.contiguous() for key, value in first.state_dict().items()})
     for network, optimizer in zip(networks, (first, second), strict=True):
         step(network, optimizer)
     assert all(map(torch.equal, networks[0].parameters(), networks[1].parameters()))
