@@ -9,8 +9,15 @@ import re
 from itertools import product
 from typing import NamedTuple
 
-SECOND_PHASE_LOSSES = {"mfom": "mfom", "control": "bce"}
-WORD = re.compile(r"(\w+|[\w.]+:\w+)(-mfom|-control)?|chain-((higher|lower)_(f1|freq)|random\d+)")
+SECOND_PHASE_LOSSES = {
+    "mfom": "mfom",
+    "mfom_f1": "mfom_f1",
+    "mfom_eer": "mfom_eer",
+    "control": "bce",
+}
+WORD = re.compile(
+    r"(\w+|[\w.]+:\w+)(-mfom(_f1|_eer)?|-control)?|chain-((higher|lower)_(f1|freq)|random\d+)"
+)
 
 
 class Run(NamedTuple):
@@ -60,7 +67,8 @@ def list_runs(
             raise ValueError(
                 f"--heads: '{word}' is no system. Write a head (linear, gru, chain), an order "
                 "(chain-higher_f1, -lower_f1, -higher_freq, -lower_freq, -random1, -random2, ...), "
-                "a second phase (linear-mfom, linear-control), or package.module:Class."
+                "a second phase (linear-mfom, -mfom_f1, -mfom_eer, -control), "
+                "or package.module:Class."
             )
     roots = {"exp": seed}
     if seeds:

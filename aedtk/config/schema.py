@@ -141,7 +141,7 @@ class Train(Section):
     weight_decay: NonNegative = 0.3
     schedule: Literal["one_cycle", "constant"] = "one_cycle"
     keep: Literal["average", "last", "best"] = "average"
-    loss: Literal["bce", "mfom"] = "bce"
+    loss: Literal["bce", "mfom", "mfom_f1", "mfom_eer"] = "bce"
     bfloat16: bool = True
     tensorboard: bool = False
 
@@ -159,6 +159,7 @@ class Mfom(Section):
     beta: float = 0.0
     repeats: PositiveInt = 1
     through_labels: bool = True
+    balance: NonNegative = 1.0
 
 
 class Mixed(Section):
@@ -184,6 +185,7 @@ class Augment(Section):
 class Decode(Section):
     window: Positive = 32.0
     tuning: Literal["events", "robust", "frame_f1"] = "events"
+    rivals: bool = True
     clip_score: Literal["max", "mean"] = "max"
     bfloat16: bool = False
 

@@ -9,6 +9,7 @@ import numpy as np
 from aedtk.data.events import Event
 from aedtk.events.edges import MARK_FRAMES, Edge, EdgeFinder, Mark
 from aedtk.events.pairing import Pairing
+from aedtk.events.rivals import Rivalry
 from aedtk.events.rule import Detection, Rule
 from aedtk.events.runs import Runs
 
@@ -21,7 +22,9 @@ STORED_KEYS = ("methods", "thresholds", "extensions", "reaches", "edge_levels", 
 
 @dataclass(frozen=True)
 class EventDecoder:
-    """A rule for each class. With `exclusive`, classes that pair edges never overlap.
+    """A rule for each class. With `exclusive`, classes that pair edges are one track.
+
+    `rivals` lists, for each class, those that are never reported together with it.
 
     Scores have a column for each class, already smoothed. A network with edge outputs adds as many
     for onsets, and then for offsets.
@@ -31,6 +34,7 @@ class EventDecoder:
     frame_seconds: float
     rules: Sequence[Rule]
     exclusive: bool = False
+    rivals: Sequence[Sequence[int]] = ()
     patience: float = np.inf  # frames that a live stream may wait to see whether an event goes on
 
     @classmethod
@@ -41,14 +45,14 @@ class EventDecoder:
             for key, default in zip(STORED_KEYS, Rule(), strict=True)
         ]
         rules = list(map(Rule, *columns))
-        return cls(
-            stored["classes"], stored["frame_seconds"], rules, stored.get("exclusive", False)
-        )
+        exclusive, rivals = stored.get("exclusive", False), stored.get("rivals", ())
+        return cls(stored["classes"], stored["frame_seconds"], rules, exclusive, rivals)
 
     def to_dict(self) -> dict[str, Any]:
         columns = map(list, zip(*self.rules, strict=True))
         about = {"classes": list(self.classes), "frame_seconds": self.frame_seconds}
-        return about | dict(zip(STORED_KEYS, columns, strict=True)) | {"exclusive": self.exclusive}
+        about |= dict(zip(STORED_KEYS, columns, strict=True))
+        return about | {"exclusive": self.exclusive, "rivals": list(map(list, self.rivals))}
 
     def with_thresholds(self, thresholds: Mapping[str, float]) -> "EventDecoder":
         rules = [
@@ -63,25 +67,37 @@ class EventDecoder:
 
     def stream(self, blocks: Iterable[np.ndarray], duration: float = np.inf) -> Iterator[Event]:
         """Each event as soon as it is certain, in constant memory."""
-        for onset, offset, label, confidence in self.candidates(blocks):
-            rule = self.rules[label]
-            times = [min(self._seconds(frame), round(duration, 6)) for frame in (onset, offset)]
-            is_inside = times[0] < times[1] or rule.method == "points"
-            if is_inside and confidence > float(np.float32(rule.threshold)):
-                yield Event(times[0], times[1], self.classes[label], confidence)
+        thresholds = [float(np.float32(rule.threshold)) for rule in self.rules]
+        rivalry = Rivalry(self.rivals) if any(self.rivals) else None
+        for found, undecided in self._settled(blocks):
+            kept = [each for each in found if each.confidence > thresholds[each.label]]
+            for onset, offset, label, confidence in (
+                rivalry.feed(kept, undecided) if rivalry else kept
+            ):
+                times = [min(self._seconds(frame), round(duration, 6)) for frame in (onset, offset)]
+                if times[0] < times[1] or self.rules[label].method == "points":
+                    yield Event(times[0], times[1], self.classes[label], confidence)
 
     def candidates(self, blocks: Iterable[np.ndarray]) -> Iterator[Detection]:
         """The detections before any threshold on their confidence."""
+        return (detection for found, _ in self._settled(blocks) for detection in found)
+
+    def _settled(
+        self, blocks: Iterable[np.ndarray]
+    ) -> Iterator[tuple[list[Detection], np.ndarray]]:
+        """The detections that each block settles, and the earliest frame for each class's next."""
         runs = Runs({label: self.rules[label].level for label in self._labels("runs")})
         finder, pairings = self.edge_finder(), self.pairings()
+        never = np.full(len(self.classes), np.inf)
         for block in blocks:
-            if runs.labels:
-                yield from runs.feed(block)
+            found, undecided = runs.feed(block) if runs.labels else [], never.copy()
             if finder:
-                yield from pair(pairings, *finder.feed(self.by_output(block)))
-        yield from runs.finish()
-        if finder:
-            yield from pair(pairings, *finder.finish(), is_last=True)
+                found += pair(pairings, *finder.feed(self.by_output(block)))
+                for pairing in pairings if self.rivals else ():
+                    undecided[pairing.labels] = min(pairing.undecided, finder.undecided)
+            yield found, undecided
+        last = pair(pairings, *finder.finish(), is_last=True) if finder else []
+        yield runs.finish() + last, never
 
     def by_output(self, block: np.ndarray) -> np.ndarray:
         """(frames, columns) as (frames, [score, onset, offset], classes)."""
@@ -132,7 +148,7 @@ def pair(
             found += pairings[edge.track].feed([edge])
             continue
         for track, pairing in enumerate(pairings):
-            if pairing.latest:
+            if pairing.onset:
                 found += pairing.settle(edge.odds[track], edge.frame)
     for pairing in pairings if is_last else []:
         found += pairing.finish()

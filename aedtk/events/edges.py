@@ -76,6 +76,11 @@ class EdgeFinder:
         self.waiting = [edge for edge in edges if _order(edge) >= self.frame - 2]
         return edges[: len(edges) - len(self.waiting)], points
 
+    @property
+    def undecided(self) -> float:
+        """The earliest frame of an edge that is still to come."""
+        return self.frame - 2 - ONSET_DELAY
+
     def finish(self) -> tuple[list[Edge | Mark], list[Edge]]:
         return self.feed(np.zeros((4 * CONTEXT, *self.held.shape[1:]), np.float32))
 

@@ -29,6 +29,11 @@ class Pairing:
         self.onset: Edge | None = None  # of the best path that is inside an event
         self.latest: tuple[Edge, Edge] | None = None  # of the best path that is outside
 
+    @property
+    def undecided(self) -> float:
+        """The frame at which an event may have begun that isn't given out yet."""
+        return self.onset.frame if self.onset else math.inf
+
     def feed(self, edges: Iterable[Edge]) -> list[Detection]:
         """The events that no later edge can change."""
         settled = []
@@ -48,7 +53,8 @@ class Pairing:
 
         After `patience` frames it is enough that going on is the worse path.
         """
-        is_late = self.latest and frame - self.latest[1].frame >= self.patience
+        last = self.latest[1] if self.latest else self.onset
+        is_late = last and frame - last.frame >= self.patience
         lead = self.outside - self.inside - self._evidence(odds, frame)
         is_over = lead > (0 if is_late else HOPELESS)
         return self.finish() if is_over else []

@@ -42,6 +42,7 @@ class Network(nn.Module):
         self.encoder = _build_encoder(plan.model, tuned)
         self.head = _build_head(plan, self.encoder.width, classes)
         self.edges = EdgeHead(self.encoder.width, len(classes)) if plan.model.edges else None
+        self.learnt_error: nn.Module | None = None  # the weights of a loss, while training lasts
 
     @property
     def feeds_back_decisions(self) -> bool:

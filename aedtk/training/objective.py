@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from aedtk.errors import UserError, some
+from aedtk.models.losses.figures_of_merit import LearntError, eer_objective, f1_objective
 from aedtk.models.losses.mfom import mfom_loss
 from aedtk.models.network import Network
 from aedtk.models.normalisation import mean_over_time
@@ -20,12 +21,18 @@ SHARPNESS = 2.0  # scales the teacher's logits: soft guesses alone would teach n
 class Objective:
     """`rows` counts a batch's strong, weak and unlabelled rows. `teacher` is the weight average."""
 
-    def __init__(self, student: nn.Module, teacher: Network, rows: list[int]) -> None:
+    def __init__(
+        self,
+        student: nn.Module,
+        teacher: Network,
+        rows: list[int],
+        learnt_error: nn.Module | None = None,
+    ) -> None:
         self.student, self.teacher, self.plan, self.rows = student, teacher, teacher.plan, rows
         self.device, self.classes = teacher.mean.device, len(teacher.classes)
         self.log_power = self.plan.features.is_log_mel
         self.uses_teacher = self.plan.mixed.consistency > 0 and sum(map(bool, rows)) > 1
-        self.alpha = _per_class(self.plan.mfom.alpha, teacher.classes).to(self.device)
+        self.alpha, self.learnt_error = _alphas(teacher).to(self.device), learnt_error
 
     def __call__(self, batch: Batch, ramp: Tensor) -> Tensor:
         """`ramp`, from 0 to 1, says how far the teacher is trusted yet."""
@@ -60,7 +67,8 @@ class Objective:
             first = strong + weak * self.teacher.tagging  # a tagger's tags leave nothing to guess
             agreement = self._loss(scores[first:], guesses[first:], torch.ones_like(mask[first:]))
             loss = loss + plan.mixed.consistency * ramp * agreement
-        return loss
+        # Only SGD's steps follow the loss's scale, and the MFoM paper's rate is for a sum.
+        return loss * classes if plan.train.optimizer in ("sgd", "nesterov") else loss
 
     def _augment(self, features: Tensor, labels: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
         """Distorted and mixed rows. A sound under a dropout is neither there nor absent."""
@@ -106,12 +114,26 @@ class Objective:
 
     def _loss(self, logits: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
         """Each is a mean over classes, so that one learning rate gives steps of one size."""
-        if self.plan.train.loss == "bce":
+        settings, mfom = self.plan.train, self.plan.mfom
+        if settings.loss == "bce":
             return _masked_bce(logits, targets, mask)
-        mfom = self.plan.mfom
         labels = targets.round()  # mixing fades labels, and rivals need ones and zeros
-        losses = mfom_loss(logits, labels, self.alpha, mfom.beta, mfom.repeats, mfom.through_labels)
-        return _masked_mean(losses, mask.all(-1)) / self.classes
+        if not self.learnt_error:
+            sums = mfom_loss(
+                logits, labels, self.alpha, mfom.beta, mfom.repeats, mfom.through_labels
+            )
+            return _masked_mean(sums, mask.all(-1)) / self.classes
+        absent = self.learnt_error(logits.sigmoid(), labels)
+        absent, labels, mask = (part.flatten(0, -2) for part in (absent, labels, mask))
+        if settings.loss == "mfom_f1":
+            return f1_objective(absent, labels, mask)
+        return eer_objective(absent, labels, mask, mfom.balance)
+
+
+def add_learnt_error(network: Network) -> None:
+    """Give the network α and β, if its loss learns them, so that they are trained and resumed."""
+    if network.plan.train.loss in ("mfom_f1", "mfom_eer"):
+        network.learnt_error = LearntError(_alphas(network), network.plan.mfom.beta)
 
 
 def linear_softmax(logits: Tensor) -> Tensor:
@@ -129,9 +151,10 @@ def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     return (values * mask).sum() / mask.sum().clamp(min=1)
 
 
-def _per_class(alpha: float | dict[str, float], classes: list[str]) -> Tensor:
+def _alphas(network: Network) -> Tensor:
+    alpha, classes = network.plan.mfom.alpha, network.classes
     if not isinstance(alpha, dict):
-        return torch.tensor(alpha)
+        return torch.full((len(classes),), alpha)
     if set(alpha) != set(classes):
         raise UserError(f"mfom.alpha must be one number, or one for each of {some(classes, 20)}.")
     return torch.tensor([alpha[name] for name in classes])

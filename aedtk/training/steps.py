@@ -39,7 +39,7 @@ class Steps:
         self.state = Progress(network, average, optimizer, torch.zeros(2, device=group.device))
         self.ramp = torch.zeros((), device=group.device)
         student = nn.parallel.DistributedDataParallel(network) if group.size > 1 else network
-        self.objective = Objective(student, average, self.batches.rows)
+        self.objective = Objective(student, average, self.batches.rows, network.learnt_error)
         self._averaged, self._current = _float_tensors(average), _float_tensors(network)
 
     def __iter__(self) -> Iterator[int]:

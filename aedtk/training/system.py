@@ -16,6 +16,7 @@ from aedtk.detection.stored_scores import ScoreFile
 from aedtk.errors import UserError, some
 from aedtk.events.decoder import EventDecoder
 from aedtk.events.partial import partial_labels_note
+from aedtk.events.rivals import learn_rivals
 from aedtk.features.build import build_front_end
 from aedtk.features.store import FeatureStore
 from aedtk.models.model import Model
@@ -27,6 +28,7 @@ from aedtk.training.distributed import Group
 from aedtk.training.folder import CURVES, SystemFolder
 from aedtk.training.initial import inherit_settings, inherit_weights
 from aedtk.training.loop import Trainer, ignore
+from aedtk.training.objective import add_learnt_error
 from aedtk.training.planning.front_end import NO_CONTRAST
 from aedtk.training.planning.system import chain_order, plan_features, plan_system
 from aedtk.training.sets import Sets, digest
@@ -118,6 +120,7 @@ class Training:
     def _fit(self, folder: SystemFolder, plan: Plan, wanted: str, found: str | None) -> None:
         sets, group, hop = self.sets, self.group, self.front_end.hop
         network, known = self._initial_network(plan)
+        add_learnt_error(network)
         stride = network.encoder.stride
         batches = Batches(self.kinds, sets.classes, plan, hop, stride, group.rank, group.size)
         trainer = Trainer(network, batches, self.valid, group)
@@ -137,12 +140,16 @@ class Training:
         curves = tensorboard.curves(folder.path / CURVES) if self.plots else nullcontext(ignore)
         with curves as plot:
             history = trainer.run(folder.checkpoint, wanted, folder.log, plot)
+        network.learnt_error = None  # decoding has no use for it
         tuned = self.valid.tune(network)
         if not network.tagging and (
             hint := partial_labels_note(tuned.decoder, tuned.scored, sets.valid.excerpts)
         ):
             folder.log(hint)
-        decoder = self._final_decoder(tuned.decoder, known).to_dict()
+        final = self._final_decoder(tuned.decoder, known)
+        if plan.model.edges and plan.decode.rivals:
+            final = replace(final, rivals=learn_rivals(sets.strong.reference))
+        decoder = final.to_dict()
         rates = self._lowest_rates(known)
         ScoreFile(folder.model, network).write(self.valid.examples, tuned.scored)
         folder.finish(Model(self.front_end, network, decoder, tuned.f1, rates, wanted), history)
@@ -204,7 +211,7 @@ def _without_idle_sections(plan: Plan) -> Plan:
     """Settings that have no effect must not cause retraining."""
     idle = [
         "finetune",
-        *["mfom"] * (plan.train.loss != "mfom"),
+        *["mfom"] * (plan.train.loss == "bce"),
         *["chain"] * (not plan.model.uses_chain_section),
     ]
     return plan.model_copy(update={name: getattr(Plan(), name) for name in idle})

@@ -24,8 +24,8 @@ def misclassification(g: Tensor, y: Tensor) -> Tensor:
     return -g + y * zeros + (1 - y) * ones
 
 
-def smooth_error(psi: Tensor, alpha: Tensor | float, beta: float) -> Tensor:
-    """l (rows, K), for one α or one a class (K,)."""
+def smooth_error(psi: Tensor, alpha: Tensor | float, beta: Tensor | float) -> Tensor:
+    """l (rows, K), for one α and β or one a class (K,)."""
     return torch.sigmoid(alpha * psi + beta)
 
 

@@ -33,7 +33,7 @@ train:  # phase 1
 finetune:  # phase 2, with train.loss set to mfom
   epochs: 20
   optimizer: sgd
-  learning_rate: 0.0007  # the paper's 0.0001 on a sum over 7 tags; our losses are means
+  learning_rate: 0.0001
 mfom:
   alpha: 3
   beta: 0
