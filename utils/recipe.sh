@@ -12,7 +12,7 @@ heads="linear chain" folds=eval seed="" seeds="" nj="" ngpu="" own_options=""
 backend=local slurm_options="" nodes=1 python="" settings=()
 
 # Everything that the tables of the classifier-chain paper compare.
-chain_paper_heads="linear gru linear_chain chain-higher_f1 chain-lower_f1 chain-higher_freq"
+chain_paper_heads="linear gru chain-no_gru chain-higher_f1 chain-lower_f1 chain-higher_freq"
 chain_paper_heads+=" chain-lower_freq chain-random1 chain-random2 chain-random3 chain-random4 chain-random5"
 
 usage() {

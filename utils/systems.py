@@ -1,8 +1,8 @@
 """What the words of --heads mean, and where each system lives.
 
-A word is a head (`chain`), a chain with its order (`chain-lower_f1`, `chain-random3`), or a head
-that is trained on from its own finished weights (`linear-mfom`, `linear-control`). A head
-may be a plug-in: an entry point's name, or `package.module:Class`.
+A word is a head (`chain`), a chain with its order (`chain-lower_f1`, `chain-random3`) or with no
+GRU (`chain-no_gru`), or a head that is trained on from its own finished weights (`linear-mfom`,
+`linear-control`). A head may be a plug-in: an entry point's name, or `package.module:Class`.
 """
 
 import re
@@ -16,7 +16,7 @@ SECOND_PHASE_LOSSES = {
     "control": "bce",
 }
 WORD = re.compile(
-    r"(\w+|[\w.]+:\w+)(-mfom(_f1|_eer)?|-control)?|chain-((higher|lower)_(f1|freq)|random\d+)"
+    r"(\w+|[\w.]+:\w+)(-mfom(_f1|_eer)?|-control)?|chain-((higher|lower)_(f1|freq)|random\d+|no_gru)"
 )
 
 
@@ -45,7 +45,7 @@ class Run(NamedTuple):
         options = ["--head", self.head]
         if self.seed is not None:
             options += ["--seed", str(self.seed)]
-        if self.head in ("chain", "linear_chain"):
+        if self.head == "chain":
             options += ["--baseline", self._replace(head="linear", variant="").folder]
         if self.variant in SECOND_PHASE_LOSSES:
             options += ["--init", f"{self.first_phase.folder}/model.safetensors", "--finetune"]
@@ -53,6 +53,8 @@ class Run(NamedTuple):
         elif self.variant.startswith("random"):
             number = self.variant.removeprefix("random")
             options += ["--set", "chain.order=random", "--set", f"chain.order_seed={number}"]
+        elif self.variant == "no_gru":
+            options += ["--set", "chain.units=0"]
         elif self.variant:
             options += ["--set", f"chain.order={self.variant}"]
         return options
@@ -67,7 +69,7 @@ def list_runs(
             raise ValueError(
                 f"--heads: '{word}' is no system. Write a head (linear, gru, chain), an order "
                 "(chain-higher_f1, -lower_f1, -higher_freq, -lower_freq, -random1, -random2, ...), "
-                "a second phase (linear-mfom, -mfom_f1, -mfom_eer, -control), "
+                "chain-no_gru, a second phase (linear-mfom, -mfom_f1, -mfom_eer, -control), "
                 "or package.module:Class."
             )
     roots = {"exp": seed}

@@ -22,7 +22,7 @@ VARIABLE = "AEDTK_PLUGINS"
 KEYS = {
     "features.front_end": ("aedtk.front_ends", ["log_mel"]),
     "model.encoder": ("aedtk.encoders", ["crnn"]),
-    "model.head": ("aedtk.heads", ["linear", "gru", "chain", "linear_chain"]),
+    "model.head": ("aedtk.heads", ["linear", "gru", "chain"]),
 }
 
 

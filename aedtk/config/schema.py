@@ -107,7 +107,7 @@ class Architecture(Section):
 
     @property
     def uses_chain_section(self) -> bool:
-        return self.head in ("gru", "chain", "linear_chain")
+        return self.head in ("gru", "chain")
 
     @model_validator(mode="after")
     def _one_value_a_block(self) -> Self:
@@ -120,10 +120,11 @@ class Architecture(Section):
 class Chain(Section):
     order: Order | list[str] = "higher_freq"
     order_seed: NonNegativeInt = 0
-    units: PositiveInt = 32
+    units: NonNegativeInt = 0
     shortcut: bool = True
-    feedback: Literal["probability", "decision"] = "probability"
-    teacher_forcing: Share = 0.5
+    feedback: Literal["beam", "probability", "decision"] = "beam"
+    beam: Annotated[int, Field(ge=1, le=256)] = 8
+    teacher_forcing: Share = 1.0
 
 
 class Train(Section):

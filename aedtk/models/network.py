@@ -151,7 +151,7 @@ def _build_head(plan: Plan, width: int, classes: list[str]) -> Head:
         return LinearHead(width, len(classes))
     if plan.model.uses_chain_section:
         order = [classes.index(label) for label in plan.chain.order]
-        if name == "linear_chain":
+        if not plan.chain.units:
             return LinearChain(width, order, plan.chain)
         return GruChain(width, order, plan.chain, reads_labels=name == "chain")
     return plugins.build("model.head", name, Head, width, len(classes), options=options)

@@ -58,45 +58,19 @@ def scattered(rng, seconds, gaps, sound):
         at += length + rng.uniform(*gaps)
 
 
-def plucked(rng, rate, timbre, number, length):
-    times = np.arange(round(length * rate)) / rate
-    pitch = np.full(len(times), 440 * 2 ** ((number - 69 + rng.normal(0, 0.05)) / 12))
-    tone = harmonics(rng, rate, pitch, timbre * rng.uniform(0.6, 1, 12))
-    return faded(tone * np.exp(-times * rng.uniform(1, 4)), 0.03)
-
-
-def random_timbre(rng):
-    return rng.uniform(0.2, 1, 12) / np.arange(1, 13) ** rng.uniform(0.5, 1.5)
-
-
 def pitches(rng, rate, seconds):
     """Three voices of plucked notes. The 36 classes differ only in pitch, and timbres vary."""
-    timbre = random_timbre(rng)
+    timbre = rng.uniform(0.2, 1, 12) / np.arange(1, 13) ** rng.uniform(0.5, 1.5)
 
     def note(lowest):
         number, length = lowest + rng.integers(12), rng.choice([0.2, 0.3, 0.4, 0.8])
-        return f"note{number}", length, plucked(rng, rate, timbre, number, length)
+        times = np.arange(round(length * rate)) / rate
+        pitch = np.full(len(times), 440 * 2 ** ((number - 69 + rng.normal(0, 0.05)) / 12))
+        tone = harmonics(rng, rate, pitch, timbre * rng.uniform(0.6, 1, 12))
+        return f"note{number}", length, faded(tone * np.exp(-times * rng.uniform(1, 4)), 0.03)
 
     voices = (scattered(rng, seconds, (0, 0.2), lambda at=at: note(at)) for at in (40, 52, 64))
     return [event for voice in voices for event in voice]
-
-
-def chords(rng, rate, seconds):
-    """The same 36 notes as triads and sevenths over a bass, so that classes depend on each other.
-
-    The notes of a chord differ in level by up to 24 dB, and in time by about 10 ms.
-    """
-    kinds = [(0, 4, 7), (0, 3, 7), (0, 4, 7), (0, 3, 7), (0, 4, 7, 10), (0, 3, 6)]
-    timbre, at, events = random_timbre(rng), 0.1, []
-    while (end := at + rng.choice([0.3, 0.4, 0.6, 0.8])) < seconds - 0.1:
-        root, lowest = rng.integers(12), rng.integers(52, 65)
-        upper = [lowest + (root + step - lowest) % 12 for step in kinds[rng.integers(len(kinds))]]
-        for number in [40 + (root - 40) % 12, *upper]:
-            onset, offset = rng.normal([at, end], 0.01)
-            samples = plucked(rng, rate, timbre, number, offset - onset)
-            events.append((onset, f"note{number}", samples * 10 ** rng.uniform(-0.9, 0.3)))
-        at = end + rng.uniform(0.05, 0.2)
-    return events
 
 
 def species(rng, rate, seconds):
@@ -157,7 +131,6 @@ BEEPS = {"low": (0.5, [500, 700]), "high": (1.0, [2500, 2000]), "warble": (1.5, 
 
 CORPORA = {
     "pitches": Corpus(pitches, 22050, 15, 30, 0.05),
-    "chords": Corpus(chords, 22050, 15, 30, 0.05),
     "species": Corpus(species, 32000, 20, 60, 0.05),
     "gapless": Corpus(gapless, 16000, 4, 80, 0.02),
     "bats": Corpus(calls(BATS, (0.02, 0.2)), 250_000, 3, 30, 0.002),

@@ -1,10 +1,12 @@
+from itertools import product
+
 import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.testing import assert_close
 
 from aedtk.config.schema import Chain
-from aedtk.models.heads.chain import GruChain
+from aedtk.models.heads.chain import LINK_SCALE, ChainHead, GruChain, LinearChain
 from aedtk.models.heads.linear import LinearHead
 
 ORDER = [2, 0, 3, 1]
@@ -72,3 +74,52 @@ def test_the_chain_learns_a_joint_distribution_and_linear_cannot():
     assert decoded["chain"] == [True, True, False]
     assert joint["linear"].sum() < 0.5
     assert decoded["linear"] == [True, True, True]  # which never occurs
+
+
+def beam_chain(units, width, order=ORDER):
+    torch.manual_seed(0)
+    settings = Chain(units=units, beam=width)
+    head = GruChain(5, order, settings, True) if units else LinearChain(5, order, settings)
+    for weight in head.parameters():
+        torch.nn.init.normal_(weight, std=0.4 if units else 0.25)
+    return head
+
+
+@pytest.mark.parametrize("units", [0, 8])
+def test_a_wide_beam_finds_what_trying_every_set_finds(units):
+    head, latent = beam_chain(units, 16), torch.randn(40, 5)
+    sets = torch.tensor(list(product([0.0, 1.0], repeat=4)))
+    log_p = torch.stack(
+        [
+            -binary_cross_entropy_with_logits(
+                head.logits(latent, y, None), y, reduction="none"
+            ).sum(1)
+            for y in sets[:, None].expand(-1, 40, -1)
+        ],
+        1,
+    )
+    scores = head.scores(latent, above_half)
+    assert torch.equal(scores > 0.5, sets[log_p.argmax(1)] > 0)
+    best = [torch.where(sets == y, log_p[..., None], -torch.inf).amax(1) for y in (1, 0)]
+    assert_close(scores, (best[0] - best[1]).sigmoid(), atol=2e-3, rtol=0)
+
+
+def test_the_beam_finds_the_most_probable_set_where_the_greedy_chain_does_not():
+    """The first class is on with 0.6, but that is shared by two sets. Silence has 0.4."""
+    for feedback, expected in (("beam", [False, False]), ("decision", [True, True])):
+        head = LinearChain(1, [0, 1], Chain(feedback=feedback)).requires_grad_(False)
+        head.shortcut.weight.zero_()
+        head.shortcut.bias.copy_(torch.tensor([0.4, -6]))
+        head.links[1, 0] = 6.1 / LINK_SCALE
+        assert (head.scores(torch.zeros(1, 1), above_half) > 0.5)[0].tolist() == expected
+
+
+@pytest.mark.parametrize("width", [1, 3, 8])
+@pytest.mark.parametrize("bias", [0, -8, -30])
+def test_the_fast_search_equals_the_plain_one(monkeypatch, width, bias):
+    head = beam_chain(0, width, torch.randperm(20).tolist()).requires_grad_(False)
+    head.shortcut.bias += bias
+    latent = 5 * torch.randn(60, 5)
+    fast = head.scores(latent, above_half)
+    monkeypatch.setattr(LinearChain, "search", ChainHead.search)
+    assert_close(fast, head.scores(latent, above_half), atol=1e-5, rtol=0)

@@ -11,6 +11,7 @@ from torch.testing import assert_close
 from aedtk.config.draft import Draft
 from aedtk.config.loading import load_config
 from aedtk.models.encoders.crnn import ConvBlock
+from aedtk.models.heads.chain import LINK_SCALE
 from aedtk.models.network import Network
 
 EGS = Path(__file__).parents[2] / "egs"
@@ -49,7 +50,7 @@ def plain_chain(head, r, truth=None, thresholds=None):
     found, state, logits = r.new_zeros(len(r), len(ORDER)), None, {}
     for step, label in enumerate(ORDER):
         if hasattr(head, "links"):  # equation 11
-            weights = torch.cat([head.shortcut.weight[label], head.links[step]])
+            weights = torch.cat([head.shortcut.weight[label], LINK_SCALE * head.links[step]])
             logits[label] = torch.cat([r, found], 1) @ weights + head.shortcut.bias[label]
         else:
             state = head.cell(torch.cat([r, found], 1) if head.reads_labels else r, state)
@@ -86,10 +87,11 @@ def test_the_mfom_papers_shapes():
     assert [m.p for m in network.modules() if isinstance(m, nn.Dropout)] == [0.3] * 4
 
 
-@pytest.mark.parametrize("head", ["linear", "gru", "chain", "linear_chain"])
+@pytest.mark.parametrize("head", ["linear", "gru", "chain", "no_gru"])
 def test_the_chain_papers_network_trains_and_decodes_as_a_plain_one(head):
-    ours = paper_network("tut2017", f"model.head={head}", "model.task=detection").double()
-    if head == "linear_chain":
+    setting = "chain.units=0" if head == "no_gru" else f"model.head={head}"
+    ours = paper_network("tut2017", setting, "model.task=detection").double()
+    if head == "no_gru":
         nn.init.normal_(ours.head.links)
     plain = copy.deepcopy(ours)
     x, truth = torch.randn(2, 12, 64).double(), (torch.rand(2, 12, 6) < 0.4).double()

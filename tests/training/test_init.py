@@ -41,10 +41,10 @@ def test_finetuning_keeps_a_linear_head_and_what_it_found(own_toy, tmp_path):
     assert min(first.valid_f1) > 0.9 and min(second.valid_f1) > 0.9
 
 
-@pytest.mark.parametrize("head", ["linear", "gru", "chain", "linear_chain"])
+@pytest.mark.parametrize("head", ["linear", "gru", "chain", "chain chain.units=0"])
 def test_adding_a_class_keeps_the_known_ones_scores(toy, own_toy, tmp_path, head):
     keep_classes(own_toy, ["high", "middle"])
-    own_toy.train(tmp_path / "first", f"model.head={head}")
+    own_toy.train(tmp_path / "first", *f"model.head={head}".split())
     other = toy.copy(tmp_path / "other")  # with `low` before them, and these two swapped
     assert "only its encoder" not in finetune(other, tmp_path / "first", tmp_path / "more", *FROZEN)
     latent = torch.randn(20, Model.load(tmp_path / "first").network.encoder.width + 1)

@@ -14,8 +14,13 @@ import torch
 from torch import Tensor, nn
 
 from aedtk.config.schema import Chain
+from aedtk.models.heads import beam
 from aedtk.models.heads.head import Decide, Head
-from aedtk.models.kernels.chain import Feedback, free_running, teacher_forced
+from aedtk.models.kernels import suits_cpu_kernels
+from aedtk.models.kernels.chain import Feedback, free_running, linear_search, teacher_forced
+
+# A link has one sparse input where a class's other weights have all of r, so it must move faster.
+LINK_SCALE = 5.0
 
 
 class ChainHead(Head):
@@ -32,9 +37,19 @@ class ChainHead(Head):
         self.register_buffer("to_steps", torch.tensor(order), persistent=False)
         self.register_buffer("to_classes", self.to_steps.argsort(), persistent=False)
 
-    def plain(self, r: Tensor, feedback: Feedback) -> Tensor:
-        """The equations: r (frames, D) to logits by step (frames, L). `feedback` gives each y_i."""
+    def step(self, i: int, r: Tensor, y: Tensor, h: Tensor) -> tuple[Tensor, Tensor]:
+        """Step i's logits (frames,) and h_i, from r (frames, D), y_<i (frames, L) and h_{i−1}."""
         raise NotImplementedError
+
+    def plain(self, r: Tensor, feedback: Feedback) -> Tensor:
+        """r to logits by step (frames, L). `feedback` gives each y_i."""
+        y, h = (r.new_zeros(r.shape[0], size) for size in (len(self.order), self.settings.units))
+        logits = []
+        for i, one_hot in enumerate(torch.eye(len(self.order), device=r.device)):
+            logit, h = self.step(i, r, y, h)
+            y = y + one_hot * feedback(i, logit)[:, None]
+            logits.append(logit)
+        return torch.stack(logits, 1)
 
     def forced(self, r: Tensor, y: Tensor) -> Tensor:
         """The same, with y (frames, L) known beforehand."""
@@ -43,6 +58,18 @@ class ChainHead(Head):
     def free(self, r: Tensor, feedback: Feedback) -> Tensor:
         """The same, as fast as the steps can come one at a time."""
         return self.plain(r, feedback)
+
+    def search(self, r: Tensor, direct: Tensor) -> tuple[Tensor, Tensor]:
+        """Each frame's most probable sets by step, and their ln P. `direct` is the shortcut's."""
+        shape = r.shape[0], self.settings.beam
+        copies = r[:, None].expand(*shape, -1).flatten(0, 1)
+
+        def step(i: int, y: Tensor, h: Tensor) -> tuple[Tensor, Tensor]:
+            logit, h = self.step(i, copies, y.flatten(0, 1), h.flatten(0, 1))
+            return logit.view(shape) + direct[:, i, None], h.unflatten(0, shape)
+
+        y, h = (direct.new_zeros(*shape, size) for size in (len(self.order), self.settings.units))
+        return beam.search(step, y, h)
 
     def logits(self, latent: Tensor, truth: Tensor | None, known: Tensor | None) -> Tensor:
         """Logits (frames, L), with y the truth where that is known, and else the chain's own."""
@@ -55,7 +82,16 @@ class ChainHead(Head):
         return self.forced(latent, y[:, self.to_steps])[:, self.to_classes] + self._direct(latent)
 
     def scores(self, latent: Tensor, decide: Decide) -> Tensor:
-        """z (frames, L), with y_i the decision on z_i or, if so configured, z_i itself."""
+        """z (frames, L), from a beam or from one pass through the chain."""
+        if self.settings.feedback != "beam" or not self.reads_labels:
+            return self._one_pass(latent, decide)
+        direct = self._direct(latent).float()[:, self.to_steps]
+        y, log_p = self.search(latent, direct)
+        logits = self.forced(latent, y[:, 0]) + direct
+        return beam.margins(y, log_p, logits)[:, self.to_classes].sigmoid()
+
+    def _one_pass(self, latent: Tensor, decide: Decide) -> Tensor:
+        """y_i is the decision on z_i or, if so configured, z_i itself."""
         direct = self._direct(latent).float()
 
         def feedback(i: int, logit: Tensor) -> Tensor:
@@ -67,7 +103,7 @@ class ChainHead(Head):
 
     @torch.no_grad()
     def _own_labels(self, latent: Tensor) -> Tensor:
-        z = self.scores(latent, lambda _, z: z > 0.5)
+        z = self._one_pass(latent, lambda _, z: z > 0.5)
         return (z > 0.5).to(z.dtype) if self.settings.feedback == "decision" else z
 
     def _direct(self, latent: Tensor) -> Tensor:
@@ -86,18 +122,13 @@ class GruChain(ChainHead):
         # Not in the paper: a direct path from r to each class, which makes `linear` a special case.
         self.shortcut = nn.Linear(width, len(order)) if settings.shortcut else None
 
-    def plain(self, r: Tensor, feedback: Feedback) -> Tensor:
-        steps = len(self.order)
-        h = r.new_zeros(r.shape[0], self.settings.units)
-        y = r.new_zeros(r.shape[0], steps)
-        logits = []
-        for i, one_hot in enumerate(torch.eye(steps, device=r.device)):
-            h = self.cell(torch.cat([r, y], 1) if self.reads_labels else r, h)
-            logits.append(self.out(h)[:, 0])
-            y = y + one_hot * feedback(i, logits[i])[:, None]
-        return torch.stack(logits, 1)
+    def step(self, i: int, r: Tensor, y: Tensor, h: Tensor) -> tuple[Tensor, Tensor]:
+        h = self.cell(torch.cat([r, y], 1) if self.reads_labels else r, h)
+        return self.out(h)[:, 0], h
 
     def forced(self, r: Tensor, y: Tensor) -> Tensor:
+        if torch.compiler.is_exporting():
+            return super().forced(r, y)
         return teacher_forced(self.cell, self.out, r, y)
 
     def free(self, r: Tensor, feedback: Feedback) -> Tensor:
@@ -112,12 +143,13 @@ class LinearChain(ChainHead):
         self.shortcut = nn.Linear(width, len(order))
         self.links = nn.Parameter(torch.zeros(len(order), len(order)))
 
-    def plain(self, r: Tensor, feedback: Feedback) -> Tensor:
-        y, logits = r.new_zeros(r.shape[0], len(self.order)), []
-        for i, one_hot in enumerate(torch.eye(len(self.order), device=r.device)):
-            logits.append(y @ self.links[i])
-            y = y + one_hot * feedback(i, logits[i])[:, None]
-        return torch.stack(logits, 1)
+    def step(self, i: int, r: Tensor, y: Tensor, h: Tensor) -> tuple[Tensor, Tensor]:
+        return LINK_SCALE * (y * self.links[i]).sum(1), h
 
     def forced(self, r: Tensor, y: Tensor) -> Tensor:
-        return y @ self.links.tril(-1).T
+        return LINK_SCALE * y @ self.links.tril(-1).T
+
+    def search(self, r: Tensor, direct: Tensor) -> tuple[Tensor, Tensor]:
+        if suits_cpu_kernels(r):
+            return linear_search(direct, LINK_SCALE * self.links, self.settings.beam)
+        return super().search(r, direct)

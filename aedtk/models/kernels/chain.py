@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from aedtk.models.heads import beam
 from aedtk.models.kernels import CACHE_VALUES, gru
 
 # Given a step i and its logits (frames,), gives y_i (frames,).
@@ -44,6 +45,23 @@ def free_running(
         logits.append(out(h)[:, 0])
         inputs = _with_label(inputs, columns, i, feedback(i, logits[i]))
     return torch.stack(logits, 1)
+
+
+def linear_search(direct: Tensor, links: Tensor, width: int) -> tuple[Tensor, Tensor]:
+    """`beam.search` for the chain with no GRU. A step touches only frames that may have its class.
+
+    It keeps the logits of each set's later steps, which change only when a class joins the set.
+    """
+    logits = direct[:, None].repeat(1, width, 1)
+    y = torch.zeros_like(logits)
+    log_p, effects = beam.first_beam(y).clone(), links.tril(-1).T
+    for i in range(direct.shape[1]):
+        (rows,) = (logits[..., i].amax(1) > -beam.SURE).nonzero(as_tuple=True)
+        log_p[rows], parents, is_active = beam.branch(log_p[rows], logits[rows, :, i])
+        logits[rows] = logits[rows[:, None], parents].addcmul_(is_active[..., None], effects[i])
+        y[rows] = y[rows[:, None], parents]
+        y[rows, :, i] = is_active.to(y.dtype)
+    return y, log_p
 
 
 def _project(cell: nn.GRUCell, r: Tensor) -> tuple[Tensor, Tensor]:

@@ -22,6 +22,7 @@ from aedtk.training.sets import Sets
 
 LOW_FLOOR = 1e-20
 UNITS_PER_CLASS, UNIT_LIMITS = 2, (64, 256)
+GRU_HEAD_UNITS = 32
 BATCH_FRAMES, BATCH_LIMITS = 3200, (8, 64)
 # Steps for an hour of 20 ms frames, and how they grow with the corpus. A small one is repeated.
 EVENT_STEPS, EVENT_GROWTH, LEAST_STEPS = 1500, 0.5, 800
@@ -79,7 +80,9 @@ def plan_system(draft: Draft, sets: Sets, front_end: FrontEnd, recorded_rate: in
         "detection" if has_events else "tagging",
         "The labels have times" if has_events else "The labels are tags",
     )
-    draft.choose("model.head", "linear", "The cheapest, and no other head does better")
+    draft.choose("model.head", "linear", "The cheapest, and as good unless classes form chords")
+    if draft["model.head"] == "gru" and not draft.choose("chain.units", GRU_HEAD_UNITS, "Small"):
+        raise UserError("The gru head needs a GRU. Set chain.units above 0, or use the chain head.")
     for_events = (
         has_events and draft["model.task"] == "detection" and draft["decode.tuning"] == "events"
     )
