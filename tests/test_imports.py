@@ -9,7 +9,7 @@ from aedtk.cli.main import COMMANDS
 
 PACKAGE = Path(aedtk.__file__).parent
 # From the bottom up. A folder imports only those before it.
-LAYERS = ["errors", "console", "storage", "config", "data", "features", "models", "scoring"]
+LAYERS = ["errors", "console", "jobs", "storage", "config", "data", "features", "models", "scoring"]
 LAYERS += ["events", "inference", "detection", "training", "experiments", "review", "cli"]
 
 

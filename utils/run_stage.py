@@ -7,13 +7,13 @@ for the training options that make it that system.
 
 import argparse
 import os
-import shlex
 import shutil
 import sys
 from pathlib import Path
 
-from jobs import Job, run_jobs
 from systems import Run, list_runs
+
+from aedtk.jobs import Job, run_jobs, sharing_cores, srun
 
 PROGRAMS = {"aedtk": [sys.executable, "-P", "-m", "aedtk"], "python": [sys.executable]}
 
@@ -38,14 +38,11 @@ def launcher(command: list[str], options: argparse.Namespace) -> list[str]:
     if options.backend == "local":
         return direct
     nodes = options.nodes if command[:2] == ["aedtk", "train"] else 1
-    srun = ["srun", f"--job-name=aedtk-{options.stage}", f"--nodes={nodes}", f"--ntasks={nodes}"]
-    srun += ["--kill-on-bad-exit", *shlex.split(options.slurm_options)]
-    if gpus(command):
-        srun.append(f"--gpus-per-node={gpus(command)}")
+    slurm = srun(options.stage, options.slurm_options, gpus(command), nodes)
     if nodes == 1:
-        return srun + direct
+        return slurm + direct
     torchrun = ["bash", str(Path(__file__).with_name("torchrun.sh")), sys.executable]
-    return [*srun, *torchrun, str(max(1, gpus(command))), "-m", *command]
+    return [*slurm, *torchrun, str(max(1, gpus(command))), "-m", *command]
 
 
 def plan(options: argparse.Namespace) -> list[list[Job]]:
@@ -77,17 +74,12 @@ def plan(options: argparse.Namespace) -> list[list[Job]]:
 
 
 def environment_for(at_once: int, options: argparse.Namespace) -> dict[str, str]:
-    environment = dict(os.environ)
+    environment = sharing_cores(at_once if options.backend == "local" else 1)
     # So that the scripts in local/ can import corpus.py.
     search = [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, search))
     if sys.stdout.isatty():  # tables come through a pipe, but should fit the terminal
         environment["COLUMNS"] = str(shutil.get_terminal_size().columns)
-    if options.backend == "local" and at_once > 1:
-        usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-        given = os.environ.get("OMP_NUM_THREADS", "")
-        cores = int(given) if given.isdigit() else usable or 1
-        environment["OMP_NUM_THREADS"] = str(max(1, cores // at_once))
     return environment
 
 
@@ -119,7 +111,7 @@ def main() -> None:
         for wave in plan(options):
             at_once = min(most, len(wave))
             if failed := run_jobs(wave, at_once, environment_for(at_once, options)):
-                sys.exit(f"run.sh: stage {options.stage} failed. Its log is {failed.log}")
+                sys.exit(f"run.sh: stage {options.stage} failed. Its log is {failed[0].log}")
     except (ValueError, OSError) as error:
         sys.exit(f"run.sh: stage {options.stage}: {error}")
 

@@ -2,10 +2,11 @@ import os
 import sys
 from io import BufferedReader
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 import typer
 
+from aedtk.cli.cluster_options import Backend, JobBackend, Jobs, SlurmOptions, spread_of
 from aedtk.cli.options import (
     Channel,
     DetectionFormat,
@@ -46,6 +47,9 @@ def detect(
         int | None, typer.Option(min=1, help="Files read at a time. Without it, one a core.")
     ] = None,
     ngpu: Gpus = None,
+    jobs: Jobs = None,
+    backend: JobBackend = Backend.local,
+    slurm_options: SlurmOptions = "",
     microphone: Annotated[
         bool,
         typer.Option("--microphone", help="Listen to the default input.", rich_help_panel=LIVE),
@@ -76,7 +80,7 @@ def detect(
     from aedtk.detection.destination import Destination, find_recordings
 
     by_class = dict(map(_class_and_value, threshold or ()))
-    audio, destination = audio or [], None
+    audio, destination, spread = audio or [], None, None
     if microphone or PIPE in audio:
         _check_live(len(audio) + microphone, output, format, microphone)
     elif not audio:
@@ -84,25 +88,24 @@ def detect(
     elif delay is not None or rate or channels > 1:
         raise UserError("--delay, --rate and --channels are for live audio. Leave them out.")
     else:
+        spread = spread_of(jobs, backend, slurm_options, ngpu, output)
         destination = Destination(find_recordings(audio), output, format)
     # Reading runs beside the network, so PyTorch's idle threads must soon give up their cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "6000")
     with importing_torch():
         from aedtk.detection.batch import detect_files
+        from aedtk.detection.cluster import Cluster
         from aedtk.detection.detector import load_model
         from aedtk.models.runtime import choose_device
 
-    detector = load_model(
-        model,
-        *(ensemble or ()),
-        threshold=by_class.pop("", None),
-        min_duration=min_duration,
-        merge_gap=merge_gap,
-        device=choose_device(ngpu),
-        channel=channel,
-    )
-    for name, value in by_class.items():
-        detector.set_threshold(name, value)
+    models = [model, *(ensemble or ())]
+    options: dict[str, Any] = {
+        "threshold": by_class,
+        "min_duration": min_duration,
+        "merge_gap": merge_gap,
+        "channel": channel,
+    }
+    detector = load_model(*models, **options, device=choose_device(0 if spread else ngpu))
     if not destination:
         from aedtk.data.audio.live import open_microphone, open_pipe
         from aedtk.detection.monitor import print_live_events
@@ -111,7 +114,8 @@ def detect(
         with open_microphone(channels) if microphone else open_pipe(pipe, rate, channels) as stream:
             print_live_events(detector, stream, delay, format or Format.tsv)
     else:
-        destination.check_read(detect_files(detector, destination, nj))
+        cluster = Cluster(models, options, *spread) if spread else None
+        destination.check_read(detect_files(detector, destination, nj, cluster))
 
 
 def _check_live(inputs: int, output: Path | None, format: Format | None, microphone: bool) -> None:

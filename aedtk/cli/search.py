@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from aedtk.cli.cluster_options import Backend, JobBackend, Jobs, SlurmOptions, spread_of
 from aedtk.cli.label_options import with_label_options
 from aedtk.cli.options import DetectionFormat, DetectionOutput, Gpus
 from aedtk.cli.startup import importing_torch
@@ -36,6 +37,9 @@ def search(
         ),
     ] = None,
     ngpu: Gpus = None,
+    jobs: Jobs = None,
+    backend: JobBackend = Backend.local,
+    slurm_options: SlurmOptions = "",
     *,
     label_options: "LabelOptions",
 ) -> None:
@@ -46,10 +50,14 @@ def search(
     from aedtk.detection.destination import Destination, find_recordings
     from aedtk.review.search.examples import read_examples
 
+    spread = spread_of(jobs, backend, slurm_options, ngpu, output)
     marked = read_examples(examples, label_options)
     destination = Destination(find_recordings(audio), output, format, ranked=True)
     with importing_torch():
+        from aedtk.detection.cluster import Cluster
         from aedtk.review.search import run
 
     folder = model or (output or Path("found")).absolute().with_name("search_model")
-    destination.check_read(run.search(marked, destination, folder, feats, ngpu))
+    cluster = Cluster([folder], {}, *spread) if spread else None
+    own_gpus = None if backend is Backend.slurm else ngpu and 1  # a login node may have none
+    destination.check_read(run.search(marked, destination, folder, feats, own_gpus, cluster))

@@ -1,94 +1,62 @@
 """Detecting events in many files: broken ones are left out, and an interrupted batch resumes."""
 
-from collections.abc import Iterator
-from contextlib import nullcontext
-from itertools import islice
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
 
-from aedtk.console import progress, say
-from aedtk.data.events import Event, Events
+from aedtk.console import say
+from aedtk.data.events import Event
+from aedtk.detection.cluster import Cluster, journals_in
 from aedtk.detection.destination import Destination
 from aedtk.detection.detector import Detector
-from aedtk.detection.journal import Journal
-from aedtk.detection.reading import Reading, read_ahead
-from aedtk.storage.files import fingerprint, locked
-
-GROUP_BYTES = 1 << 27
-GROUP_FILES = 512
-
-
-class File(NamedTuple):
-    """`key` changes with anything that could change the file's events."""
-
-    name: str
-    path: Path
-    size: int
-    key: str
+from aedtk.detection.groups import describe, detect_groups, unfinished_groups
+from aedtk.detection.journal import Found, Journal
+from aedtk.storage.files import locked
 
 
 def detect_files(
-    detector: Detector, destination: Destination, jobs: int | None, known: Events | None = None
+    detector: Detector,
+    destination: Destination,
+    readers: int | None,
+    cluster: Cluster | None = None,
+    known: Iterable[tuple[str, list[Event]]] = (),
 ) -> list[Path]:
     """Write the events of every readable file, and return the other files.
 
-    The recordings in `known` have their events already.
+    `known` gives the events of some recordings more quickly than their audio would.
     """
     settings = detector.fingerprint()
-    files = [_describe(name, path, settings) for name, path in destination.audio.items()]
-    with locked(destination.anchor) if destination.anchor else nullcontext():
-        journal = Journal(destination.hidden("journal"))
-        journal.events |= {f.key: known[f.name] for f in files if known and f.name in known}
-        groups = [[f for f in group if f.key not in journal.events] for group in _groups(files)]
-        paths = [file.path for group in groups for file in group]
-        if len(paths) < len(files) and not known:
-            say(f"Resuming: {len(files) - len(paths)} of {len(files)} files are done")
-        with read_ahead(detector.front_end, paths, jobs, channel=detector.channel) as readings:
-            counted = iter(progress(readings, "Detecting", len(paths)))
-            for group in filter(None, groups):
-                journal.add(_detect_group(detector, group, counted))
-
-        found = {f.name: journal.events[f.key] for f in files if f.key in journal.events}
-        destination.write(found, detector.front_end.sample_rate / 2)
-        if len(found) == len(files):  # otherwise it spares the good files a second run
-            journal.remove()
-    return [file.path for file in files if file.name not in found]
-
-
-def _groups(files: list[File]) -> Iterator[list[File]]:
-    """Files that are batched together and journalled together.
-
-    A batch's make-up sways the last bits of its scores, so a resumed run must form the same ones.
-    """
-    group: list[File] = []
-    size = 0
-    for file in files:
-        if size + file.size > GROUP_BYTES or len(group) == GROUP_FILES:
-            yield group
-            group, size = [], 0
-        group.append(file)
-        size += file.size
-    yield group
-
-
-def _detect_group(
-    detector: Detector, group: list[File], readings: Iterator[Reading]
-) -> dict[str, list[Event]]:
-    found = {}
-    searched = detector.search(islice(readings, len(group)))
-    for file, (reading, events) in zip(group, searched, strict=True):
-        if reading.problem:
-            say(reading.problem)
+    files = {name: describe(path, settings) for name, path in destination.audio.items()}
+    with _work_places(destination) as (journal_path, jobs_folder):
+        journal = Journal(journal_path)
+        for path in journals_in(jobs_folder):
+            journal.include(path)
+        if done := sum(file.key in journal.places for file in files.values()):
+            say(f"Resuming: {done} of {len(files)} files are done")
+        for name, events in known:
+            journal.add({files[name].key: events})
+        groups = unfinished_groups(files.values(), journal)
+        if cluster:
+            cluster.run(detector, groups, journal, jobs_folder, readers)
         else:
-            found[file.key] = events
-    return found
+            detect_groups(detector, groups, journal, readers)
+
+        found = Found(journal, {name: file.key for name, file in files.items()})
+        destination.write(found, detector.front_end.sample_rate / 2)
+        if len(found) == len(files):  # otherwise they spare the good files a second run
+            journal_path.unlink(missing_ok=True)
+            shutil.rmtree(jobs_folder, ignore_errors=True)
+    return [path for name, path in destination.audio.items() if name not in found]
 
 
-def _describe(name: str, path: Path, settings: str) -> File:
-    try:
-        stat = path.stat()
-    except OSError:  # reading the file will say what is wrong with it
-        return File(name, path, 0, name)
-    # No program can set the change time, so other audio of the same size and date shows too.
-    state = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-    return File(name, path, stat.st_size, fingerprint(settings, path, state))
+@contextmanager
+def _work_places(destination: Destination) -> Iterator[tuple[Path, Path]]:
+    """The journal and the jobs' folder: beside the output or, for stdout, temporary."""
+    if destination.anchor:
+        with locked(destination.anchor):
+            yield destination.hidden("journal"), destination.hidden("jobs")
+    else:
+        with TemporaryDirectory() as folder:
+            yield Path(folder, "journal"), Path(folder, "jobs")

@@ -1,27 +1,28 @@
 """Naming recordings, and writing their detections without touching labels that a person made."""
 
 import os
+import shutil
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from aedtk.console import say
 from aedtk.data.audio import SUFFIXES, find_audio
 from aedtk.data.datadir import recording_ids
-from aedtk.data.events import Event
 from aedtk.data.labels.write import (
+    Recordings,
     audacity_labels,
-    by_confidence,
-    events_json,
-    events_tsv,
-    ranked_tsv,
+    json_parts,
+    ranked_tsv_parts,
     raven_table,
+    tsv_parts,
 )
 from aedtk.errors import UserError, some
+from aedtk.storage.files import blaming
 from aedtk.storage.written import Written
 
-TABLES = {"tsv": events_tsv, "json": events_json}
+TABLES = ("tsv", "json")
 ENDINGS = {"audacity": ".txt", "raven": ".Table.1.selections.txt"}  # a file a recording
 
 
@@ -58,31 +59,48 @@ class Destination:
                 f"--format {self.format} writes a file for each of the {len(audio)} recordings. "
                 "Name a folder for them with --output."
             )
-        if record := self.hidden("written"):
-            Written(record).check(p for p in self.files if p and not self._is_placeholder(p))
+        if self.anchor:
+            paths = (p for p in self.files if p and not self._is_placeholder(p))
+            Written(self.hidden("written")).check(paths)
 
-    def hidden(self, kind: str) -> Path | None:
-        return self.anchor and self.anchor.with_name(f".{self.anchor.name}.{kind}")
+    def hidden(self, kind: str) -> Path:
+        assert self.anchor
+        return self.anchor.with_name(f".{self.anchor.name}.{kind}")
 
-    def write(self, found: dict[str, list[Event]], high_frequency: float) -> None:
-        """Write the events of the recordings that could be read."""
-        texts = {}
-        for path, names in self.files.items():
-            if events := {name: found[name] for name in names if name in found}:
-                texts[path] = self._text(events, high_frequency)
-        if not (record := self.hidden("written")):
-            sys.stdout.buffer.write(texts.get(None, "").encode())
+    def write(self, found: Recordings, high_frequency: float) -> None:
+        """Write the events of the recordings that could be read, holding few of them at a time."""
+        if not found:
             return
-        if not texts:
+        if not self.anchor:
+            sys.stdout.buffer.writelines(map(str.encode, self._parts(found, high_frequency)))
             return
-        paths = list(filter(None, self.files))
-        for path in filter(self._is_placeholder, paths):
-            path.unlink()
-        # An unreadable recording's file goes: an earlier run's events must not pass for this one's.
-        Written(record).replace({p: texts[p].encode() if p in texts else None for p in paths})
+        staging = self.hidden("staged")
+        staging.mkdir(parents=True, exist_ok=True)
+        try:
+            staged = dict(self._stage(found, high_frequency, staging))
+            for path in filter(self._is_placeholder, staged):
+                path.unlink()
+            Written(self.hidden("written")).replace(staged)
+        finally:
+            shutil.rmtree(staging)
         count = sum(map(len, found.values()))
-        place = next(iter(texts)) if len(self.files) == 1 else self.output
+        place = next(iter(staged)) if len(self.files) == 1 else self.output
         say(f"Wrote {place}: {count} events in {len(found)} recordings")
+
+    def _stage(
+        self, found: Recordings, high_frequency: float, folder: Path
+    ) -> Iterator[tuple[Path, Path | None]]:
+        """Each output, with the file that holds its new content."""
+        for number, (path, (name, *_)) in enumerate(self.files.items()):
+            assert path
+            if self.format in ENDINGS and name not in found:
+                yield path, None  # an earlier run's events must not pass for this one's
+                continue
+            own = {name: found[name]} if self.format in ENDINGS else found
+            file = folder / str(number)
+            with blaming(path, file), file.open("w", encoding="utf-8", newline="\n") as stream:
+                stream.writelines(self._parts(own, high_frequency))
+            yield path, file
 
     def check_read(self, broken: list[Path]) -> None:
         if broken:
@@ -110,17 +128,15 @@ class Destination:
             stem = id_ if taken[id_.casefold()] == 1 else path.as_posix()
             self.files[folder / (stem + ENDINGS[self.format])] = [path.as_posix()]
 
-    def _text(self, events: dict[str, list[Event]], high_frequency: float) -> str:
-        if self.ranked and self.format in TABLES:
-            return (
-                ranked_tsv(events) if self.format == "tsv" else events_json(by_confidence(events))
-            )
-        if self.format in TABLES:
-            return TABLES[self.format](events)
+    def _parts(self, events: Recordings, high_frequency: float) -> Iterable[str]:
+        if self.format == "json":
+            return json_parts(events, self.ranked)
+        if self.format == "tsv":
+            return ranked_tsv_parts(events) if self.ranked else tsv_parts(events)
         (listed,) = events.values()
         if self.format == "raven":
-            return raven_table(listed, high_frequency)
-        return audacity_labels(listed)
+            return [raven_table(listed, high_frequency)]
+        return [audacity_labels(listed)]
 
     def _is_placeholder(self, path: Path) -> bool:
         """An empty table, as mktemp makes. An empty label track says "checked, no events"."""

@@ -25,6 +25,7 @@ from aedtk.inference.windows import Recordings, decoding_geometry
 from aedtk.models.model import Model
 from aedtk.storage.files import fingerprint
 
+ALL_CLASSES = ""  # among thresholds by name
 MOST_NAMED = 10  # recordings at one rate
 
 
@@ -73,8 +74,12 @@ class Detector:
         self.frame_seconds = self.decoder.frame_seconds
         self._unheard: Counter[int] = Counter()
         if not isinstance(threshold, Mapping):
-            threshold = {} if threshold is None else dict.fromkeys(self.classes, threshold)
-        for name, value in threshold.items():
+            threshold = {} if threshold is None else {ALL_CLASSES: threshold}
+        named = {name: value for name, value in threshold.items() if name != ALL_CLASSES}
+        shared = (
+            dict.fromkeys(self.classes, threshold[ALL_CLASSES]) if ALL_CLASSES in threshold else {}
+        )
+        for name, value in (shared | named).items():
             self.set_threshold(name, value)
 
     @property

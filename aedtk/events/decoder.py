@@ -1,7 +1,7 @@
 """The one way from frame scores to events, for validation, `decode`, `detect` and the API."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ class EventDecoder:
     frame_seconds: float
     rules: Sequence[Rule]
     exclusive: bool = False
-    rivals: Sequence[Sequence[int]] = ()
+    rivals: Sequence[Sequence[int]] = field(default_factory=list)
     patience: float = np.inf  # frames that a live stream may wait to see whether an event goes on
 
     @classmethod
@@ -45,7 +45,7 @@ class EventDecoder:
             for key, default in zip(STORED_KEYS, Rule(), strict=True)
         ]
         rules = list(map(Rule, *columns))
-        exclusive, rivals = stored.get("exclusive", False), stored.get("rivals", ())
+        exclusive, rivals = stored.get("exclusive", False), stored.get("rivals", [])
         return cls(stored["classes"], stored["frame_seconds"], rules, exclusive, rivals)
 
     def to_dict(self) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def reread(tmp_path_factory):
 @given(events=st.dictionaries(names, event_lists, max_size=4))
 def test_events_round_trip(reread, events):
     assert reread(write.events_tsv(events)).events == events
-    assert reread(write.events_json(events), "events.json").events == events
+    assert reread("".join(write.json_parts(events)), "events.json").events == events
 
 
 @quick

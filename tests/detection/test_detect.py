@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 from aedtk import UserError, load_model
 from aedtk.cli.main import app
 from aedtk.data.datadir import read_datadir
-from aedtk.detection import batch
+from aedtk.detection import groups
+from aedtk.detection.detector import Detector
 from aedtk.inference import scores as inference
 
 RATE = 8000
@@ -169,7 +170,7 @@ def test_mistakes_are_explained(detect, folder, tmp_path):
 @pytest.fixture
 def interrupted(detect, folder, tmp_path, monkeypatch):
     """The arguments of a batch that stopped after four files, midway through a journal line."""
-    arguments, work, calls = [folder, "--output", tmp_path / "out.tsv"], batch._detect_group, []
+    arguments, work, calls = [folder, "--output", tmp_path / "out.tsv"], Detector.search, []
 
     def stop_at_the_third(*given):
         calls.append(given)
@@ -177,8 +178,8 @@ def interrupted(detect, folder, tmp_path, monkeypatch):
             raise InterruptedError
         return work(*given)
 
-    monkeypatch.setattr(batch, "GROUP_FILES", 2)
-    monkeypatch.setattr(batch, "_detect_group", stop_at_the_third)
+    monkeypatch.setattr(groups, "GROUP_FILES", 2)
+    monkeypatch.setattr(Detector, "search", stop_at_the_third)
     with pytest.raises(InterruptedError):
         detect(*arguments)
     assert not (tmp_path / "out.tsv").exists()

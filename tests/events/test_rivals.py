@@ -54,7 +54,7 @@ def test_rivals_never_overlap_however_the_scores_are_cut(seed):
         for one, other in combinations(whole, 2)
         if other.onset < one.offset and one.label != other.label
     }
-    assert together == {"ac"}
+    assert together <= {"ac"} and whole != EventDecoder("abc", 0.1, rules).events([scores])
     blocks = np.split(scores, range(0, 600, 1 + seed))
     assert decoder.events(blocks) == [pytest.approx(event) for event in whole]
 

@@ -5,39 +5,47 @@ Times are written to the microsecond and confidences to four places.
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
 
-from aedtk.data.events import Event, Events, Tags
+from aedtk.data.events import Event, Tags
 from aedtk.data.tables import quoted, to_cell
+
+Recordings = Mapping[str, list[Event]]
 
 EVENTS_HEADER = ["filename", "onset", "offset", "event_label"]
 TAG_SCORES_HEADER = ["filename", "event_label", "score"]
 _TAG_NEEDS_QUOTES = re.compile(r'[,;|"]|^\[')
 
 
-def events_tsv(events: Events) -> str:
-    """DCASE's table. A recording with no events gets a row with its name alone."""
-    rows = [[*EVENTS_HEADER, *_confidence_header(events.values())]]
-    for name, of_recording in events.items():
-        rows += [event_row(name, event) for event in of_recording] or [[to_cell(name)]]
-    return _table(rows)
+def events_tsv(events: Recordings) -> str:
+    return "".join(tsv_parts(events))
+
+
+def tsv_parts(events: Recordings) -> Iterator[str]:
+    """DCASE's table, a recording at a time. One with no events gets a row with its name alone."""
+    yield _table([[*EVENTS_HEADER, *_confidence_header(events.values())]])
+    for name, own in events.items():
+        yield _table([event_row(name, event) for event in own] or [[to_cell(name)]])
 
 
 def event_row(name: str, event: Event) -> list[str]:
     return [to_cell(name), *_times(event), to_cell(event.label), *_confidence(event)]
 
 
-def ranked_tsv(events: Events) -> str:
+def ranked_tsv_parts(events: Recordings) -> Iterator[str]:
     """The same table with the surest detection first, whichever recording it is in."""
-    pairs = [(name, event) for name, own in events.items() for event in own]
-    pairs.sort(key=lambda pair: _doubt(pair[1]))
-    rows = [[to_cell(name), *_times(e), to_cell(e.label), *_confidence(e)] for name, e in pairs]
-    empty = [[to_cell(name)] for name, own in events.items() if not own]
-    return _table([[*EVENTS_HEADER, *_confidence_header(events.values())], *rows, *empty])
-
-
-def by_confidence(events: Events) -> Events:
-    return {name: sorted(own, key=_doubt) for name, own in events.items()}
+    yield _table([[*EVENTS_HEADER, *_confidence_header(events.values())]])
+    with closing(sqlite3.connect("")) as database:  # a temporary one, which sorts on disk
+        database.execute("CREATE TABLE rows (doubt, line)")
+        for name, own in events.items():
+            rows = [(_doubt(e), event_row(name, e)) for e in own] or [(1, [to_cell(name)])]
+            database.executemany(
+                "INSERT INTO rows VALUES (?, ?)", [(doubt, _table([row])) for doubt, row in rows]
+            )
+        for (line,) in database.execute("SELECT line FROM rows ORDER BY doubt, rowid"):
+            yield line
 
 
 def _doubt(event: Event) -> float:
@@ -83,10 +91,14 @@ def raven_table(events: list[Event], high_frequency: float) -> str:
     return _table(rows)
 
 
-def events_json(events: Events) -> str:
-    """An object that maps each recording to its list of events."""
-    content = {name: list(map(event_fields, listed)) for name, listed in events.items()}
-    return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
+def json_parts(events: Recordings, ranked: bool = False) -> Iterator[str]:
+    """An object that maps each recording to its list of events, a recording at a time."""
+    yield "{"
+    for position, (name, own) in enumerate(events.items()):
+        fields = list(map(event_fields, sorted(own, key=_doubt) if ranked else own))
+        member = json.dumps({name: fields}, indent=1, ensure_ascii=False)[1:-2]
+        yield "," * bool(position) + member
+    yield "\n}\n"
 
 
 def event_fields(event: Event) -> dict[str, object]:

@@ -24,6 +24,8 @@ class LearntError(nn.Module):
     Its weights are changes from the starting values, to which weight decay thus pulls.
     """
 
+    alpha: Tensor
+
     def __init__(self, alpha: Tensor, beta: float) -> None:
         super().__init__()
         self.register_buffer("alpha", alpha, persistent=False)

@@ -1,4 +1,4 @@
-"""Runs a stage's jobs side by side, each with a log, and leaves none behind."""
+"""Runs jobs side by side, here or through Slurm, each with a log, and leaves none behind."""
 
 import os
 import pty
@@ -20,7 +20,7 @@ from tqdm import tqdm
 
 TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 SECONDS_TO_STOP = 20
-KILLED = "The system killed this job, most likely for lack of memory. Try a lower --nj."
+KILLED = "The system killed this job, most likely for lack of memory. Run fewer at once."
 
 
 class Job(NamedTuple):
@@ -111,12 +111,34 @@ def _visible(line: bytes) -> str:
     return TERMINAL_CODES.sub("", line.rstrip(b"\r").rpartition(b"\r")[2].decode(errors="replace"))
 
 
-def run_jobs(jobs: list[Job], at_once: int, environment: dict[str, str]) -> Job | None:
-    """Run jobs in order, `at_once` at a time. At a failure, stop the rest and return that job."""
+def srun(name: str, options: str | None, gpus: int, nodes: int = 1) -> list[str]:
+    """What goes before a command to make it a Slurm job."""
+    words = ["srun", f"--job-name=aedtk-{name}", f"--nodes={nodes}", f"--ntasks={nodes}"]
+    words += ["--kill-on-bad-exit", *shlex.split(options or "")]
+    return words + [f"--gpus-per-node={gpus}"] * bool(gpus)
+
+
+def sharing_cores(at_once: int) -> dict[str, str]:
+    """The environment for each of so many jobs on this machine."""
+    if at_once <= 1:
+        return dict(os.environ)
+    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    given = os.environ.get("OMP_NUM_THREADS", "")
+    cores = int(given) if given.isdigit() else usable or 1
+    return os.environ | {"OMP_NUM_THREADS": str(max(1, cores // at_once))}
+
+
+def run_jobs(
+    jobs: list[Job], at_once: int, environment: dict[str, str], keep_going: bool = False
+) -> list[Job]:
+    """Run jobs in order, and return those that failed. Without `keep_going`, one stops the rest."""
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, lambda received, _: signals.append(received))
+    handlers = {
+        number: signal.signal(number, lambda received, _: signals.append(received))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN  # as under nohup
+    }
+    failed: list[Job] = []
     parent, waiting = os.getppid(), deque(jobs)
     running: list[Running] = []
     try:
@@ -136,10 +158,14 @@ def run_jobs(jobs: list[Job], at_once: int, environment: dict[str, str]) -> Job 
                 if one.process.returncode == -signal.SIGKILL:
                     tqdm.write(one.prefix + KILLED, sys.stderr)
                 if one.process.returncode:
-                    return one.job
+                    failed.append(one.job)
+            if failed and not keep_going:
+                break
     finally:
         _stop(running)
-    return None
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    return failed
 
 
 def _wait(running: list[Running], seconds: float) -> None:
