@@ -28,7 +28,7 @@ __all__ = [
     "UserError",
     "load_model",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 _NEED_TORCH = {
     "Detector": "aedtk.detection.detector",
     "load_model": "aedtk.detection.detector",
