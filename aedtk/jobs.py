@@ -1,14 +1,12 @@
 """Runs jobs side by side, here or through Slurm, each with a log, and leaves none behind."""
 
 import os
-import pty
 import re
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
-import termios
 import threading
 import time
 from collections import deque
@@ -61,6 +59,9 @@ class Running:
         """A terminal if we have one, since programs draw progress bars only there."""
         if not sys.stderr.isatty():
             return os.pipe()
+        import pty  # Windows has neither, and `detect` must still import this file there
+        import termios
+
         ours, theirs = pty.openpty()
         columns, rows = shutil.get_terminal_size()
         termios.tcsetwinsize(theirs, (rows, max(20, columns - len(self.prefix) - 1)))

@@ -7,6 +7,7 @@ ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2.
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,6 +16,7 @@ from timing import header, row
 
 from aedtk.config.draft import Draft
 from aedtk.config.loading import load_config
+from aedtk.models.heads.chain import ChainHead
 from aedtk.models.kernels import chain, conv, gru
 from aedtk.models.network import Network
 from aedtk.models.runtime import autocast, keep_freed_memory
@@ -63,6 +65,12 @@ def compare_decoding(name, network):
     x, r = torch.randn(16, 1, 2048, 64), torch.randn(4096, network.encoder.width)
     compare(name, "Decoding: convolutions in tiles", lambda: cnn(x), lambda: conv.in_tiles(cnn, x))
 
+    if not head.settings.units:
+        direct = 3 * torch.randn(len(r), len(head.order)) - 9
+        plain = partial(ChainHead.search, head, r, direct)
+        compare(name, "Decoding: beam", plain, partial(head.search, r, direct))
+        return
+
     def feedback(_, logits):
         return logits.sigmoid()
 
@@ -92,6 +100,8 @@ def compare_training(name, network, examples, frames, bands):
         training(lambda: encoder.gru(maps)[0]),
         training(lambda: gru.states(encoder.gru, maps)),
     )
+    if not head.settings.units:
+        return
     r = torch.randn(examples * steps, encoder.width, requires_grad=True)
     y = torch.rand(len(r), len(CLASSES)).round()
     compare(

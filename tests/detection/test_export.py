@@ -92,6 +92,7 @@ def test_the_papers_networks(tmp_path, recipe, changes):
 
 def test_a_default_models_scores_and_its_events_without_torch(toy, tmp_path):
     settings = ["model.relative_level=true", "model.background=0.3", "decode.window=3"]
+    settings += ["model.head=chain", "chain.units=0", "chain.feedback=beam"]
     toy.copy(tmp_path / "work").train(tmp_path, "train.epochs=15", *settings)
     session, detector = export(tmp_path, tmp_path / "a.onnx"), load_model(tmp_path)
     assert {rule.method for rule in detector.decoder.rules} == {"edges"}

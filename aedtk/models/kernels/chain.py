@@ -50,18 +50,23 @@ def free_running(
 def linear_search(direct: Tensor, links: Tensor, width: int) -> tuple[Tensor, Tensor]:
     """`beam.search` for the chain with no GRU. A step touches only frames that may have its class.
 
-    It keeps the logits of each set's later steps, which change only when a class joins the set.
+    At step i, a set's row holds its labels before column i and its logits from there on. Those
+    change only when a class joins the set, so only then are a frame's rows rewritten.
     """
-    logits = direct[:, None].repeat(1, width, 1)
-    y = torch.zeros_like(logits)
-    log_p, effects = beam.first_beam(y).clone(), links.tril(-1).T
+    sets = direct[:, None].repeat(1, width, 1)
+    log_p, effects = beam.first_beam(sets).clone(), links.tril(-1).T
+    places = torch.arange(width)
     for i in range(direct.shape[1]):
-        (rows,) = (logits[..., i].amax(1) > -beam.SURE).nonzero(as_tuple=True)
-        log_p[rows], parents, is_active = beam.branch(log_p[rows], logits[rows, :, i])
-        logits[rows] = logits[rows[:, None], parents].addcmul_(is_active[..., None], effects[i])
-        y[rows] = y[rows[:, None], parents]
-        y[rows, :, i] = is_active.to(y.dtype)
-    return y, log_p
+        logits = sets[..., i].clone()
+        sets[..., i] = 0
+        (tried,) = (logits.amax(1) > -beam.SURE).nonzero(as_tuple=True)
+        log_p[tried], parents, is_active = beam.branch(log_p[tried], logits[tried])
+        moved = (is_active | (parents != places)).any(1)
+        rows, joined = tried[moved], is_active[moved].to(sets.dtype)
+        changed = sets[rows[:, None], parents[moved]].addcmul_(joined[..., None], effects[i])
+        changed[..., i] = joined
+        sets[rows] = changed
+    return sets, log_p
 
 
 def _project(cell: nn.GRUCell, r: Tensor) -> tuple[Tensor, Tensor]:
