@@ -5,7 +5,8 @@
 CORPUS has train/ and test/, each with audio/, events.tsv and perhaps regions.tsv. The first events
 of each class in train/ are the examples, and its audio is the archive. The stand-in answers what
 the page would show under Improve, and drags edges that are out of tolerance. It draws no missed
-events, and is unsure outside the regions. Each model is scored on test/.
+events. Outside the regions it has no labels to go by, so its "unsure" there isn't counted. Each
+model is scored on test/.
 """
 
 import argparse
@@ -53,7 +54,7 @@ def answer(train, id_, shown, tolerance):
 def review(session, train, count, tolerance):
     """Give so many verdicts, and say of which kinds they were."""
     ids, kinds = match_names(session.audio, train.audio), Counter()
-    while kinds.total() < count and (index := session.next("improve")) is not None:
+    while kinds.total() - kinds["unsure"] < count and (index := session.next("improve")) is not None:
         name, shown = session.ranking[index]
         given = answer(train, ids[name], shown, tolerance) if name in ids else ("unsure", None)
         verdict = session.judge(session.ranking.digest, index, "improve", *given)
