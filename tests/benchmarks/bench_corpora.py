@@ -56,13 +56,14 @@ def main():
             options.tut.name, *(figure(scores, level, "macro_f1") for level in ("event", "segment"))
         )
     if options.extremes:
-        header("Synthetic corpus", "Collar, s", "Event F1")
+        header("Synthetic corpus", "Collar, s", "Event F1", "F1 at IoU 0.5")
     for name in filter(CORPORA.get, options.only) if options.extremes else ():
         audio, collar = work / "extremes" / name, CORPORA[name].collar
         if not audio.exists():
             write_corpus(name, audio)
         run = run_tagged if CORPORA[name].tagged else run_recipe
-        row(name, collar, figure(run(script, work / name, audio, seeds, [f"--collar={collar}"])))
+        scores = run(script, work / name, audio, seeds, [f"--collar={collar}"])
+        row(name, collar, figure(scores), figure(scores, "iou50"))
 
 
 def run_tagged(_, work, corpus, seeds, options):
