@@ -172,6 +172,8 @@ def test_the_papers_configs_resolve_as_in_the_first_release(toy, tmp_path, recip
         plan.model_dump(),
         yaml.safe_load((TESTS / "fixtures/v1_defaults" / name).read_text()),
     )
+    if not plan.model.uses_chain_section:
+        del then["chain"]
     assert {part: {key: now[part][key] for key in keys} for part, keys in then.items()} == then
     assert (plan.features.low, plan.features.high, plan.features.floor) == (0, None, 1e-10)
     assert not (plan.model.edges or plan.model.relative_level or plan.augment.dropouts)
