@@ -54,7 +54,9 @@ def answer(train, id_, shown, tolerance):
 def review(session, train, count, tolerance):
     """Give so many verdicts, and say of which kinds they were."""
     ids, kinds = match_names(session.audio, train.audio), Counter()
-    while kinds.total() - kinds["unsure"] < count and (index := session.next("improve")) is not None:
+    while (
+        kinds.total() - kinds["unsure"] < count and (index := session.next("improve")) is not None
+    ):
         name, shown = session.ranking[index]
         given = answer(train, ids[name], shown, tolerance) if name in ids else ("unsure", None)
         verdict = session.judge(session.ranking.digest, index, "improve", *given)

@@ -134,7 +134,7 @@ def test_names_stay_text_and_retraining_shows_its_progress(
     audio = {name: archive.audio["clip00.wav"]}
     session = Session(Archive(audio, {name: [Event(1, 2, MARKUP, 0.5)]}), tmp_path / "verdicts")
 
-    def retrain(sets, audio, channel, folder, report):
+    def retrain(sets, audio, channel, folder, report, earlier):
         report("Round 1 of 2")
         may_end.wait(20)
         raise UserError(MARKUP)

@@ -145,7 +145,7 @@ def test_retraining_ranks_again_and_a_restart_goes_on_there(
 ):
     learnt = []
 
-    def learn(sets, audio, folder, report):
+    def learn(sets, audio, folder, report, earlier):
         learnt.extend(sets)
         return Path(shutil.copy(toy_detector / "model.safetensors", folder))
 

@@ -42,7 +42,11 @@ def test_the_manual_leads_from_examples_to_counts(toy, aedtk, tmp_path, monkeypa
 
     def at_the_page(server):
         judge(server.api.session, "improve", 20)
+        before = server.api.session.plan
         server.api.session.retrain(print)
+        after = server.api.session.plan
+        assert after is not before
+        assert (after.features, after.model.window) == (before.features, before.model.window)
         judge(server.api.session, "measure", 45)
 
     monkeypatch.setattr(Server, "run", at_the_page)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from aedtk.config.schema import Plan
 from aedtk.console import say
 from aedtk.data.datadir import DataDir
 from aedtk.data.events import Events
@@ -23,13 +24,13 @@ def retrain(
     channel: str,
     folder: Path,
     report: Callable[[str], None],
+    earlier: Plan | None,
 ) -> None:
     """Write a model, its detections, and the near misses that a reviewer may rescue."""
     from aedtk.review.search.learning import learn  # training is slow to import
 
-    detector = load_model(
-        learn(sets, audio, folder, report), device=choose_device(None), channel=channel
-    )
+    model = learn(sets, audio, folder, report, earlier=earlier)
+    detector = load_model(model, device=choose_device(None), channel=channel)
     thresholds = dict(zip(detector.classes, detector.thresholds.tolist(), strict=True))
     rules = [rule.at_threshold(rule.threshold * DOUBTFUL_SHARE) for rule in detector.decoder.rules]
     detector.decoder = replace(detector.decoder, rules=rules)

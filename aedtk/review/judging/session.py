@@ -130,7 +130,7 @@ class Session:
         folder = next(path for path in rounds if not (path / FOUND).exists())
         if self.examples:  # so that a review that starts from this model finds them
             write_datadir(replace(self.examples, path=folder / EXAMPLES))
-        retrain(sets, self.audio, self.ledger.channel, folder, report)
+        retrain(sets, self.audio, self.ledger.channel, folder, report, self.plan)
         report("Ranking the detections")
         self._use_round(folder.name)
         return folder

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from aedtk.config.draft import Draft
+from aedtk.config.schema import Plan
 from aedtk.data.datadir import DataDir
 from aedtk.data.events import Region
 from aedtk.data.excerpts import Excerpt
@@ -32,12 +33,16 @@ def learn(
     report: Callable[[str], None],
     feats: Path | None = None,
     ngpu: int | None = None,
+    earlier: Plan | None = None,
 ) -> Path:
-    """Write a model for partly labelled sets to `folder`, and return its file."""
+    """Write a model for partly labelled sets to `folder`, and return its file.
+
+    `earlier` is the plan of the model whose detections the later sets are verdicts on.
+    """
     store, system = FeatureStore([feats or feature_file(folder)]), SystemFolder(folder)
     # Lengths and spacings show only if each recording is taken whole.
     whole = Sets([replace(data, regions=None) for data in sets], None)
-    draft = plan_for_archive(Draft({}), whole, store)
+    draft = plan_for_archive(_following(earlier), whole, store)
     front_end = build_front_end(draft.plan().features)
     labelled = _labelled(sets, store, front_end)
     report("Reading the recordings")
@@ -52,7 +57,8 @@ def learn(
     wanted = fingerprint(plan.model_dump(), whole.classes, digest(labelled + unmarked))
     with locked(system.model):
         if (found := system.finished_fingerprint()) != wanted:
-            learner = SelfTraining(plan, whole, front_end, choose_device(ngpu))
+            first = Sets([replace(sets[0], regions=None)], None) if sets[1:] else whole
+            learner = SelfTraining(plan, whole, first, front_end, choose_device(ngpu))
             decoder = learner.run(labelled, unmarked, report).to_dict()
             if found:
                 system.move_aside(found)
@@ -60,6 +66,18 @@ def learn(
             unknown_f1 = [0.0] * len(rates)
             system.finish(Model(front_end, learner.network, decoder, unknown_f1, rates, wanted), [])
     return system.model
+
+
+def _following(earlier: Plan | None) -> Draft:
+    """Verdicts are scattered, so they would hide the sounds' band and rhythm from a new plan."""
+    draft, reason = Draft({}), "That of the model that was reviewed"
+    if earlier and earlier.features.is_log_mel and earlier.model.edges:
+        for key, value in earlier.features:
+            draft.choose(f"features.{key}", value, reason)
+        draft.choose("model.window", earlier.model.window, reason)
+        if len(earlier.model.time_pool) == len(draft["model.channels"]):
+            draft.choose("model.time_pool", earlier.model.time_pool, reason)
+    return draft
 
 
 def _labelled(sets: Sequence[DataDir], store: FeatureStore, front_end: FrontEnd) -> list[Example]:

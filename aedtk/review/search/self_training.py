@@ -40,7 +40,11 @@ PRIOR = 0.05
 
 
 class SelfTraining:
-    def __init__(self, plan: Plan, sets: Sets, front_end: FrontEnd, device: torch.device) -> None:
+    """`examples` show how classes go together, which scattered verdicts among `sets` don't."""
+
+    def __init__(
+        self, plan: Plan, sets: Sets, examples: Sets, front_end: FrontEnd, device: torch.device
+    ) -> None:
         torch.manual_seed(plan.train.seed)
         self.plan, self.classes, self.front_end, self.device = plan, sets.classes, front_end, device
         self.network = Network(plan, sets.classes)
@@ -48,7 +52,7 @@ class SelfTraining:
         self.stride = self.network.encoder.stride
         self.frame = front_end.hop * self.stride
         decoder = default_decoder(self.network, sets, front_end.hop)
-        company = company_of(sets.strong.reference.events, self.frame)
+        company = company_of(examples.strong.reference.events, self.frame)
         rules = [rule._replace(threshold=THRESHOLD) for rule in decoder.rules]
         self.decoder = replace(decoder, rules=rules, exclusive=company is Company.TAKE_TURNS)
         self.guesser = Guesser(sets.classes, self.frame, company)
