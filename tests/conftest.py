@@ -24,7 +24,8 @@ SMALL = """
 features: {sample_rate: 8000, window: 0.04, hop: 0.02, n_fft: 512, bands: 16}
 model: {head: linear, window: 2, bands: 16, channels: [8, 8], time_pool: [2, 1],
         band_pool: [2, 2], activation: relu, dropout: 0, gru_units: 16, background: 0}
-chain: {order: higher_freq, units: 16, shortcut: true, feedback: probability}
+chain: {order: higher_freq, units: 16, shortcut: true, feedback: probability,
+        teacher_forcing: 0.5}
 train: {epochs: 2, batch_size: 8, crops: random, optimizer: adamw, learning_rate: 0.02,
         weight_decay: 0.05, schedule: one_cycle, keep: average, loss: bce, bfloat16: false}
 decode: {tuning: events, bfloat16: false}
