@@ -49,7 +49,8 @@ class Destination:
     ) -> None:
         self.audio, self.output, self.ranked = audio, output, ranked
         self.format = format or ("json" if output and output.suffix.lower() == ".json" else "tsv")
-        self.files: dict[Path | None, list[str]] = {output: list(audio)}  # None is stdout
+        # Each output with its recording, or "" for a table of all. None is stdout.
+        self.files: dict[Path | None, str] = {output: ""}
         # The run's lock, journal and record of what it wrote are hidden files named after this.
         self.anchor = output
         if output and self._means_folder(output):
@@ -91,12 +92,12 @@ class Destination:
         self, found: Recordings, high_frequency: float, folder: Path
     ) -> Iterator[tuple[Path, Path | None]]:
         """Each output, with the file that holds its new content."""
-        for number, (path, (name, *_)) in enumerate(self.files.items()):
+        for number, (path, name) in enumerate(self.files.items()):
             assert path
-            if self.format in ENDINGS and name not in found:
+            if name and name not in found:
                 yield path, None  # an earlier run's events must not pass for this one's
                 continue
-            own = {name: found[name]} if self.format in ENDINGS else found
+            own = {name: found[name]} if name else found
             file = folder / str(number)
             with blaming(path, file), file.open("w", encoding="utf-8", newline="\n") as stream:
                 stream.writelines(self._parts(own, high_frequency))
@@ -119,14 +120,14 @@ class Destination:
             raise UserError(f"--output {folder} exists and is not a folder. Name another.")
         if self.format in TABLES:
             self.anchor = folder / f"events.{self.format}"
-            self.files = {self.anchor: list(self.audio)}
+            self.files = {self.anchor: ""}
             return
         ids = recording_ids([Path(name) for name in self.audio], Path())
         taken = Counter(id_.casefold() for id_ in ids)  # many disks ignore letter case
         self.anchor, self.files = folder / self.format, {}
         for id_, path in ids.items():
             stem = id_ if taken[id_.casefold()] == 1 else path.as_posix()
-            self.files[folder / (stem + ENDINGS[self.format])] = [path.as_posix()]
+            self.files[folder / (stem + ENDINGS[self.format])] = path.as_posix()
 
     def _parts(self, events: Recordings, high_frequency: float) -> Iterable[str]:
         if self.format == "json":

@@ -89,11 +89,12 @@ class EventDecoder:
         runs = Runs({label: self.rules[label].level for label in self._labels("runs")})
         finder, pairings = self.edge_finder(), self.pairings()
         never = np.full(len(self.classes), np.inf)
+        watched = pairings if any(self.rivals) else []
         for block in blocks:
             found, undecided = runs.feed(block) if runs.labels else [], never.copy()
             if finder:
                 found += pair(pairings, *finder.feed(self.by_output(block)))
-                for pairing in pairings if self.rivals else ():
+                for pairing in watched:
                     undecided[pairing.labels] = min(pairing.undecided, finder.undecided)
             yield found, undecided
         last = pair(pairings, *finder.finish(), is_last=True) if finder else []

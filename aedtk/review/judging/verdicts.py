@@ -84,8 +84,8 @@ def middle(event: Event) -> float:
     return (event.onset + event.offset) / 2
 
 
-def region_of(event: Event) -> Region:
-    margin = POINT_SECONDS if event.onset == event.offset else 0
+def region_of(event: Event, point_seconds: float = POINT_SECONDS) -> Region:
+    margin = point_seconds if event.onset == event.offset else 0
     return Region(max(event.onset - margin, 0), event.offset + margin, event.label)
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from aedtk.console import say
 from aedtk.data.audio import audio_info, read_audio
 from aedtk.data.datadir import DataDir
-from aedtk.data.events import Event, Region
+from aedtk.data.events import Event
 from aedtk.data.labels import LabelOptions
 from aedtk.data.labels.classes import clean_label
 from aedtk.data.prepare import prepare
 from aedtk.errors import UserError, some
+from aedtk.review.judging.verdicts import region_of
 
 POINT_SECONDS = 0.02  # either side of a point, in which its class is known
 LONGEST_CLIP_SECONDS = 30
@@ -45,15 +46,11 @@ def as_examples(data: DataDir) -> DataDir:
             "the recordings, or put clips of each class in a folder with its name."
         )
     regions = {
-        id_: [_region(event) for event in events] + (data.regions or {}).get(id_, [])
+        id_: [region_of(event, POINT_SECONDS) for event in events]
+        + (data.regions or {}).get(id_, [])
         for id_, events in data.events.items()
     }
     return replace(data, regions=regions).subset(filter(regions.get, regions), data.path)
-
-
-def _region(event: Event) -> Region:
-    margin = POINT_SECONDS * (event.onset == event.offset)
-    return Region(max(0, event.onset - margin), event.offset + margin, event.label)
 
 
 def _loud_part(data: DataDir, id_: str) -> tuple[float, float]:
